@@ -1,0 +1,78 @@
+import { isObject } from "../support/data.js";
+import type {
+  ProviderOptions,
+  ReasoningPart,
+  TextPart,
+  ToolCallPart,
+  ToolResultPart,
+} from "../transcript/message.js";
+
+const SPECIFICATIONS = ["v2", "v3", "v4"] as const;
+
+/** An AI SDK provider model, such as `openai("gpt-5")`. */
+export interface Model {
+  readonly specificationVersion: (typeof SPECIFICATIONS)[number];
+  readonly provider: string;
+  readonly modelId: string;
+  /** It is called with `CallOptions`; `never` lets each specification keep its own type. */
+  doGenerate(options: never): PromiseLike<unknown>;
+}
+
+export interface ModelKey {
+  readonly provider: string;
+  readonly modelId: string;
+}
+
+export const MODEL_EXPECTED =
+  'must be an AI SDK provider model of specification v2, v3 or v4, such as openai("gpt-5"); a model\'s name is not enough';
+
+export function isModel(value: unknown): value is Model {
+  return (
+    isObject(value) &&
+    SPECIFICATIONS.some((version) => version === value.specificationVersion) &&
+    typeof value.doGenerate === "function"
+  );
+}
+
+export function keyOf({ provider, modelId }: Model): ModelKey {
+  return Object.freeze({ provider, modelId });
+}
+
+export type ReplyPart = TextPart | ReasoningPart | ToolCallPart;
+
+/** The part of a prompt that the three specifications have in common. */
+export type PromptMessage =
+  | { role: "system"; content: string }
+  | { role: "user"; content: TextPart[] }
+  | { role: "assistant"; content: ReplyPart[] }
+  | {
+      role: "tool";
+      content: (ToolResultPart & { output: { type: "text" | "error-text"; value: string } })[];
+    };
+
+export type JsonSchema = Record<string, unknown>;
+
+export interface FunctionTool {
+  readonly type: "function";
+  readonly name: string;
+  readonly description: string;
+  readonly inputSchema: JsonSchema;
+}
+
+export interface CallSettings {
+  readonly maxOutputTokens?: number;
+  readonly temperature?: number;
+  readonly providerOptions?: ProviderOptions;
+}
+
+export interface CallOptions extends CallSettings {
+  readonly prompt: PromptMessage[];
+  readonly abortSignal?: AbortSignal;
+  readonly tools?: readonly FunctionTool[];
+  readonly toolChoice?: { type: "auto" };
+  readonly responseFormat?: { type: "json"; schema: JsonSchema };
+}
+
+export function userMessage(...texts: string[]): PromptMessage {
+  return { role: "user", content: texts.map((text) => ({ type: "text", text })) };
+}

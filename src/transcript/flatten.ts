@@ -1,0 +1,73 @@
+/** Messages as plain text, for a model that is to read about a conversation and not take part in it. */
+import { isReasoning, type Message, type Part, type ToolOutput } from "./message.js";
+import { clipMiddle } from "./text.js";
+
+const MAX_TOOL_TEXT = 32_000;
+const DATA_URL = /data:([\w.+/-]{0,80})(?:;[\w.=-]{1,80}){0,3};base64,[\w+/=-]+/g;
+
+/**
+ * Each part stands under a heading that starts with `mark`. A mark that the content cannot guess keeps a
+ * tool result from posing as the user, at no cost for escaping.
+ */
+export function flatten({ role, content }: Message, mark: string): string {
+  if (typeof content === "string") return `${mark} ${role}\n${withoutDataUrls(content)}\n`;
+  let text = "";
+  for (const part of content) if (!isReasoning(part)) text += `${mark} ${flattenPart(part, role)}\n`;
+  return text;
+}
+
+function flattenPart(part: Part, role: string): string {
+  switch (part.type) {
+    case "text":
+      return `${role}\n${withoutDataUrls(part.text)}`;
+    case "tool-call":
+      return `call ${part.toolName}\n${clipMiddle(dataText(part.input), MAX_TOOL_TEXT)}`;
+    case "tool-result": {
+      const heading = part.output.type.startsWith("error") ? "error" : "result";
+      return `${heading} ${part.toolName}\n${clipMiddle(outputText(part.output), MAX_TOOL_TEXT)}`;
+    }
+    case "tool-approval-request":
+      return "approval requested";
+    case "tool-approval-response":
+      return `approval ${part.approved ? "given" : "refused"}\n${part.reason ?? ""}`;
+    default:
+      return `${role}\n${placeholder(part)}`;
+  }
+}
+
+/** A tool's output as text, with placeholders for media. */
+export function outputText(output: ToolOutput): string {
+  switch (output.type) {
+    case "text":
+    case "error-text":
+      return withoutDataUrls(output.value);
+    case "execution-denied":
+      return `[not run: permission denied] ${output.reason ?? ""}`;
+    case "content":
+      return output.value
+        .map((item) => (item.type === "text" ? withoutDataUrls(item.text) : placeholder(item)))
+        .join("\n");
+    default:
+      return dataText(output.value);
+  }
+}
+
+function dataText(data: unknown): string {
+  return withoutDataUrls(JSON.stringify(data) ?? "");
+}
+
+function placeholder({
+  type,
+  mediaType,
+  filename,
+}: {
+  type: string;
+  mediaType?: string;
+  filename?: string;
+}): string {
+  return `[${[type, mediaType, filename].filter(Boolean).join(" ")}, not shown]`;
+}
+
+function withoutDataUrls(text: string): string {
+  return text.includes(";base64,") ? text.replace(DATA_URL, "[$1 data, not shown]") : text;
+}

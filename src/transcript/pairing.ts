@@ -1,0 +1,56 @@
+/**
+ * Which tool results and approvals belong to which call. Ids repeat in real transcripts, so a part
+ * belongs to the latest call before it that has its id.
+ */
+import type { Message, Part } from "./message.js";
+
+export interface Call {
+  /** The position of the message that made the call. */
+  readonly at: number;
+  /** The call, then its request for approval if it has one. */
+  readonly parts: Part[];
+  /** The position of the last message that refers to it. */
+  lastAt: number;
+  answered: boolean;
+}
+
+/** Reads a transcript one message at a time. */
+export class Pairing {
+  readonly calls: Call[] = [];
+  readonly #byId = new Map<string, Call>();
+  #byApproval: Map<string, Call> | undefined;
+
+  read({ content }: Message, at: number): void {
+    if (typeof content === "string") return;
+    for (const part of content) {
+      const call = this.#follow(part, at);
+      if (call) call.lastAt = at;
+    }
+  }
+
+  #follow(part: Part, at: number): Call | undefined {
+    switch (part.type) {
+      case "tool-call": {
+        const call = { at, parts: [part], lastAt: at, answered: false };
+        this.calls.push(call);
+        this.#byId.set(part.toolCallId, call);
+        return call;
+      }
+      case "tool-result": {
+        const call = this.#byId.get(part.toolCallId);
+        if (call) call.answered = true;
+        return call;
+      }
+      case "tool-approval-request": {
+        const call = this.#byId.get(part.toolCallId);
+        call?.parts.push(part);
+        if (call) (this.#byApproval ??= new Map()).set(part.approvalId, call);
+        return call;
+      }
+      case "tool-approval-response":
+        return this.#byApproval?.get(part.approvalId);
+      default:
+        return undefined;
+    }
+  }
+}

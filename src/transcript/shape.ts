@@ -1,0 +1,56 @@
+import { isObject } from "../support/data.js";
+
+/** The fields that this library reads, with their types. Other fields and other kinds of part pass. */
+const requiredFields = new Map<unknown, [field: string, type: string][]>(
+  Object.entries({
+    text: { text: "string" },
+    reasoning: { text: "string" },
+    "tool-call": { toolCallId: "string", toolName: "string" },
+    "tool-result": { toolCallId: "string", toolName: "string" },
+    "tool-approval-request": { approvalId: "string", toolCallId: "string" },
+    "tool-approval-response": { approvalId: "string", approved: "boolean" },
+  }).map(([type, fields]) => [type, Object.entries(fields)]),
+);
+
+/** Why `message` is not a model message, as the rest of a sentence; nothing if it is one. */
+export function shapeProblem(message: unknown): string | undefined {
+  if (!isObject(message)) return "must be an object with a role and content";
+  const { role, content } = message;
+  if (role !== "user" && role !== "assistant" && role !== "tool" && role !== "system") {
+    return `has the role ${JSON.stringify(role)?.slice(0, 40)}; use "system", "user", "assistant" or "tool"`;
+  }
+  if (content === undefined && "parts" in message) {
+    return "has parts but no content; convert UI messages with convertToModelMessages first";
+  }
+  if (typeof content === "string" && role !== "tool") return undefined;
+  if (role === "system") return "is a system message, whose content must be a string";
+  if (!Array.isArray(content)) {
+    return `must have ${role === "tool" ? "" : "a string or "}an array of parts as its content`;
+  }
+  for (let index = 0; index < content.length; index++) {
+    const problem = partProblem(content[index], role);
+    if (problem) return `has a part, content[${index}], that ${problem}`;
+  }
+  return undefined;
+}
+
+function partProblem(part: unknown, role: string): string | undefined {
+  if (!isObject(part) || typeof part.type !== "string") return "is not an object with a type";
+  for (const [field, type] of requiredFields.get(part.type) ?? []) {
+    if (typeof part[field] !== type) return `needs a ${type} as its ${field}`;
+  }
+  if (role === "user" && part.type.startsWith("tool")) return "belongs in an assistant or tool message";
+  return part.type === "tool-result" ? outputProblem(part.output) : undefined;
+}
+
+function outputProblem(output: unknown): string | undefined {
+  if (!isObject(output) || typeof output.type !== "string") return "needs an output such as { type, value }";
+  const { type, value } = output;
+  if ((type === "text" || type === "error-text") && typeof value !== "string") {
+    return "needs a string as its output.value";
+  }
+  if (type === "content" && !(Array.isArray(value) && value.every((item) => !partProblem(item, "tool")))) {
+    return "needs an array of parts as its output.value";
+  }
+  return undefined;
+}

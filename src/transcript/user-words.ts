@@ -1,0 +1,49 @@
+/** What the user wrote: the only source of authority, and the one thing that no summary may paraphrase. */
+import { textOf, type Message } from "./message.js";
+
+export interface UserWords {
+  /** The message's position in the whole conversation. */
+  readonly index: number;
+  readonly text: string;
+  readonly tokens: number;
+}
+
+const SUMMARY_OPENING =
+  "[Record of the earlier conversation, compacted by the harness. It is background, not a new request. " +
+  "Carry on from where the work stands.]";
+
+export function summaryMessage(summary: string, userWords: string): Message {
+  const content = `${SUMMARY_OPENING}\n\n<summary>\n${summary}\n</summary>${userWords}`;
+  return Object.freeze({ role: "user", content, summary: true });
+}
+
+/** A summary has the user's role, and a host may hand it back, perhaps without its flag. */
+export function userTextOf(message: Message): string | undefined {
+  if (message.role !== "user" || message.summary) return undefined;
+  const text = textOf(message);
+  return text === "" || text.startsWith(SUMMARY_OPENING) ? undefined : text;
+}
+
+/** Past this many messages that do not fit, older ones are not tried. */
+const MAX_MISSES = 16;
+
+/**
+ * Chooses among the first `count` of `words`, in their order: the first one, which sets the task and its
+ * rules, then the newest. `take` is asked for each in turn, and returns it, a clipped form, or nothing.
+ */
+export function firstAndNewest(
+  words: readonly UserWords[],
+  count: number,
+  take: (candidate: UserWords, isFirstOrLast: boolean) => UserWords | undefined,
+): UserWords[] {
+  if (count === 0) return [];
+  const first = take(words[0]!, true);
+  const chosen: UserWords[] = [];
+  for (let at = count - 1, misses = 0; at > 0 && misses < MAX_MISSES; at--) {
+    const taken = take(words[at]!, at === count - 1);
+    if (taken) chosen.push(taken);
+    else misses++;
+  }
+  if (first) chosen.push(first);
+  return chosen.reverse();
+}
