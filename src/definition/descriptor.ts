@@ -1,0 +1,47 @@
+import { keyOf, type ModelKey } from "../inference/model.js";
+import { deepFreeze, digestOf, sha256 } from "../support/data.js";
+import type { EvidenceLimits, HustleSpec, Limits, Participation } from "./hustle.js";
+
+/** What the audit trail says of a definition: revisions, limits and SHA-256 digests, but no text and no client. */
+export interface Descriptor {
+  readonly name: string;
+  readonly participation: Participation;
+  readonly timeoutMs: number;
+  readonly limits: Readonly<Limits>;
+  readonly inference: "current-loop" | ModelKey;
+  readonly retry: "never" | "once";
+  readonly promptRevision: string;
+  readonly promptDigest: string;
+  readonly policyRevision: string;
+  readonly schemaDigest?: string;
+  readonly evidence?: {
+    readonly revision: string;
+    readonly limits: Readonly<EvidenceLimits>;
+    readonly toolDefinitionsDigest: string;
+    readonly toolNamesDigest: string;
+  };
+}
+
+export function describe(spec: Omit<HustleSpec, "descriptor">): Descriptor {
+  const { name, participation, timeoutMs, limits, inference, retry, systemPrompt, output, evidence } = spec;
+  return deepFreeze({
+    name,
+    participation,
+    timeoutMs,
+    limits,
+    inference: inference === "current-loop" ? inference : keyOf(inference.model),
+    retry,
+    promptRevision: systemPrompt.revision,
+    promptDigest: sha256(systemPrompt.text),
+    policyRevision: spec.policyRevision,
+    ...(output && { schemaDigest: digestOf(output.jsonSchema) }),
+    ...(evidence && {
+      evidence: {
+        revision: evidence.revision,
+        limits: evidence.limits,
+        toolDefinitionsDigest: digestOf(evidence.tools.map((tool) => tool.declaration)),
+        toolNamesDigest: digestOf(evidence.tools.map((tool) => tool.name)),
+      },
+    }),
+  });
+}
