@@ -1,0 +1,140 @@
+import type { Message } from "../transcript/message.js";
+import { estimateMessage } from "../transcript/tokens.js";
+import { userTextOf, type UserWords } from "../transcript/user-words.js";
+import type { Compaction, Messages } from "./records.js";
+import { View } from "./view.js";
+
+interface Applied {
+  readonly compaction: Compaction;
+  /** Reasoning in messages before this position was written against an older view. */
+  reasoningFrom: number;
+}
+
+/** One loop's part of the journal, folded. Positions count from the conversation's first message. */
+export class Conversation {
+  /** The messages from position `base` on, and their estimated tokens. Earlier ones are only in the store. */
+  messages: Message[] = [];
+  costs: number[] = [];
+  base = 0;
+  /** `sync` compares against summarized messages and may rewind into them, so its loops forget nothing. */
+  keepsHistory: boolean;
+  readonly userWords: UserWords[] = [];
+  readonly systemMessages: { readonly index: number; readonly message: Message }[] = [];
+  /** The length that each rewind left. */
+  readonly rewinds: number[] = [];
+
+  /** These rise whenever, in turn: anything changes; the user's words change; the summary changes. */
+  version = 0;
+  wordsVersion = 0;
+  summaryVersion = 0;
+
+  /** The last is in force. A rewind into its range uncovers the one before. */
+  #applied: Applied[] = [];
+  #view: View | undefined;
+
+  constructor(keepsHistory = false) {
+    this.keepsHistory = keepsHistory;
+  }
+
+  get length(): number {
+    return this.base + this.messages.length;
+  }
+
+  get compaction(): Compaction | undefined {
+    return this.#applied.at(-1)?.compaction;
+  }
+
+  get view(): View {
+    const applied = this.#applied.at(-1);
+    return this.#extend((this.#view ??= this.#startView(applied?.compaction, applied?.reasoningFrom ?? 0)));
+  }
+
+  /** The view as it would be after `compaction`. */
+  preview(compaction: Compaction): View {
+    return this.#extend(this.#startView(compaction, this.length));
+  }
+
+  append({ messages, origin, synced, outdatedView }: Messages): void {
+    if (synced) this.keepsHistory = true;
+    for (const message of messages) {
+      const index = this.length;
+      const tokens = estimateMessage(message);
+      this.messages.push(message);
+      this.costs.push(tokens);
+      if (message.role === "system") this.systemMessages.push({ index, message });
+      if (message.role !== "user" || origin === "host") continue;
+      const text = userTextOf(message);
+      if (text !== undefined) this.userWords.push({ index, text, tokens });
+      this.wordsVersion++;
+    }
+    const applied = this.#applied.at(-1);
+    if (outdatedView && applied) {
+      applied.reasoningFrom = this.length;
+      this.#view = undefined;
+    }
+    this.version++;
+  }
+
+  rewind(length: number): void {
+    if (!(length >= 0 && length <= this.length)) throw new Error("a rewind goes past the last message");
+    this.keepsHistory = true;
+    this.rewinds.push(length);
+    this.base = Math.min(this.base, length);
+    this.messages.length = this.costs.length = length - this.base;
+    dropLast(this.systemMessages, ({ index }) => index >= length);
+    if (dropLast(this.userWords, ({ index }) => index >= length)) this.wordsVersion++;
+    if (dropLast(this.#applied, ({ compaction }) => compaction.cut > length)) this.summaryVersion++;
+    const applied = this.#applied.at(-1);
+    if (applied) applied.reasoningFrom = Math.min(applied.reasoningFrom, length);
+    this.#changeView();
+  }
+
+  /** Whether a compaction that began earlier still describes this conversation. */
+  admits({ cut, rewinds }: Pick<Compaction, "cut" | "rewinds">): boolean {
+    return this.rewinds.slice(rewinds).every((length) => length >= cut);
+  }
+
+  compact(compaction: Compaction): void {
+    if (!this.admits(compaction)) return;
+    const { cut } = compaction;
+    if (!(cut >= this.base && cut <= this.length))
+      throw new Error("a summary stands for messages that are not there");
+    if (!this.keepsHistory) {
+      this.messages = this.messages.slice(cut - this.base);
+      this.costs = this.costs.slice(cut - this.base);
+      this.base = cut;
+      this.#applied = [];
+    }
+    this.#applied.push({ compaction, reasoningFrom: this.length });
+    this.summaryVersion++;
+    this.#changeView();
+  }
+
+  #changeView(): void {
+    this.#view = undefined;
+    this.version++;
+  }
+
+  #startView(compaction: Compaction | undefined, reasoningFrom: number): View {
+    const summarized = this.systemMessages.filter(({ index }) => index < (compaction?.cut ?? 0));
+    return new View(
+      summarized.map(({ message }) => message),
+      compaction,
+      reasoningFrom,
+    );
+  }
+
+  #extend(view: View): View {
+    for (let at = view.next - this.base; at < this.messages.length; at++) {
+      view.add(this.messages[at]!, this.costs[at]!);
+    }
+    return view;
+  }
+}
+
+/** Returns whether any item was dropped. */
+function dropLast<T>(items: T[], shouldDrop: (item: T) => boolean): boolean {
+  const before = items.length;
+  items.length = items.findLastIndex((item) => !shouldDrop(item)) + 1;
+  return items.length < before;
+}

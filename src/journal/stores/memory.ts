@@ -1,0 +1,81 @@
+import type { JournalRecord } from "../records.js";
+import { isNewAppend, PAGE_LENGTH, type SessionInfo, type Store } from "../store.js";
+
+interface Journal {
+  readonly id: string;
+  readonly owner: string | undefined;
+  readonly createdAt: number;
+  readonly records: JournalRecord[];
+  epoch: number;
+}
+
+/** Keeps journals for as long as the store itself is kept. Records are immutable, so it shares them. */
+export function memoryStore(): Store {
+  const journals = new Map<string, Journal>();
+  let sorted: Journal[] | undefined;
+  let lastEpoch = 0;
+
+  return {
+    async open(id, { create, owner }) {
+      if (create && !journals.has(id)) {
+        journals.set(id, { id, owner, createdAt: Date.now(), records: [], epoch: 0 });
+        sorted = undefined;
+      }
+      const journal = journals.get(id);
+      if (!journal || (owner !== undefined && owner !== journal.owner)) return undefined;
+      journal.epoch = ++lastEpoch;
+      return { ...infoOf(journal), epoch: journal.epoch };
+    },
+
+    async append(id, epoch, expectedSeq, records) {
+      const journal = journals.get(id);
+      const head = journal && { epoch: journal.epoch, length: journal.records.length };
+      if (!isNewAppend(id, head, epoch, expectedSeq, records.length)) return;
+      for (const record of records) journal!.records.push(record);
+    },
+
+    async read(id, fromSeq) {
+      return journals.get(id)?.records.slice(fromSeq, fromSeq + PAGE_LENGTH) ?? [];
+    },
+
+    async describe(id) {
+      const journal = journals.get(id);
+      return journal && infoOf(journal);
+    },
+
+    async list({ owner, after }) {
+      sorted ??= [...journals.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
+      const page: SessionInfo[] = [];
+      for (let at = firstAfter(sorted, after); at < sorted.length && page.length < PAGE_LENGTH; at++) {
+        if (owner === undefined || sorted[at]!.owner === owner) page.push(infoOf(sorted[at]!));
+      }
+      return page;
+    },
+
+    async delete(id) {
+      journals.delete(id);
+      sorted = undefined;
+    },
+
+    async close() {},
+  };
+}
+
+function infoOf({ id, owner, createdAt, records }: Journal): SessionInfo {
+  return {
+    id,
+    ...(owner !== undefined && { owner }),
+    createdAt: new Date(createdAt).toISOString(),
+    length: records.length,
+  };
+}
+
+function firstAfter(sorted: readonly Journal[], id: string): number {
+  let low = 0;
+  for (let high = sorted.length; low < high;) {
+    const middle = (low + high) >> 1;
+    if (sorted[middle]!.id > id) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}

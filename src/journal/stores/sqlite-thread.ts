@@ -1,0 +1,43 @@
+/** The entry point of the SQLite thread. */
+import { workerData, type MessagePort } from "node:worker_threads";
+import { expose } from "comlink";
+import { codeOf, messageOf, StoreError, type StoreReason } from "../../errors.js";
+import type { Database } from "./database.js";
+import { openSqliteFile, type SqliteFileOptions } from "./sqlite-file.js";
+import { sqliteQueries } from "./sqlite-queries.js";
+
+/** Errors lose their fields on the way to the host, so they travel as values. */
+export type SqliteCall = (
+  method: keyof Database,
+  args: unknown[],
+) => { value: unknown } | { reason: StoreReason; message: string };
+
+const EXPLANATIONS: [code: RegExp, reason: StoreReason, explanation: string][] = [
+  [/^(SQLITE_FULL|ENOSPC|EDQUOT|SQLITE_IOERR_SHMSIZE)/, "disk_full", "the disk is full"],
+  [/^SQLITE_IOERR_WRITE/, "disk_full", "the disk refused a write; it may be full or over a quota"],
+  [/^(SQLITE_READONLY|SQLITE_PERM|EROFS|EACCES|EPERM)/, "read_only", "the file or its folder is read-only"],
+  [/^SQLITE_NOTADB/, "unsupported_format", "it is not a SQLite database"],
+  [/^SQLITE_CORRUPT/, "corrupt", "the file is damaged"],
+  [/^SQLITE_CANTOPEN/, "unavailable", "the file is missing, is a folder, or is in a read-only folder"],
+  [/^ENOENT/, "unavailable", "its folder does not exist"],
+];
+
+const { port, file } = workerData as { port: MessagePort; file: SqliteFileOptions };
+let queries: ReturnType<typeof sqliteQueries> | undefined;
+
+const call: SqliteCall = (method, args) => {
+  try {
+    if (method === "close" && !queries) return { value: undefined };
+    // A file that could not be opened is tried again by the next call.
+    queries ??= sqliteQueries(openSqliteFile(file));
+    return { value: (queries[method] as (...args: unknown[]) => unknown)(...args) };
+  } catch (error) {
+    if (error instanceof StoreError) return { reason: error.reason, message: error.message };
+    const [, reason = "unavailable", explanation] =
+      EXPLANATIONS.find(([code]) => code.test(codeOf(error) ?? "")) ?? [];
+    const detail = explanation ? `${explanation} (${codeOf(error)})` : messageOf(error);
+    return { reason, message: `Cannot use ${file.path}: ${detail}` };
+  }
+};
+
+expose(call, port);

@@ -1,0 +1,107 @@
+import { resolve } from "node:path";
+import { MessageChannel, Worker } from "node:worker_threads";
+import { wrap } from "comlink";
+import { z } from "zod";
+import * as is from "../../definition/options.js";
+import { messageOf, StoreError } from "../../errors.js";
+import { ignore } from "../../support/async.js";
+import { workerFile } from "../../support/package-file.js";
+import type { Store } from "../store.js";
+import { DatabaseStore } from "./database-store.js";
+import type { Database } from "./database.js";
+import type { SqliteFileOptions } from "./sqlite-file.js";
+import type { SqliteCall } from "./sqlite-thread.js";
+
+export interface SqliteOptions {
+  /** Opens an existing store for reading, and never creates or changes one. */
+  readOnly?: boolean;
+}
+
+const sqliteOptions = is.options({
+  path: is
+    .text(4096)
+    .refine((path) => path !== ":memory:", "must be a file; use memoryStore() to keep sessions in memory"),
+  readOnly: z.boolean().default(false),
+});
+
+/** Journals in one SQLite file, written from a thread of its own that starts on first use. */
+export function sqliteStore(path: string, options?: SqliteOptions): Store {
+  const file = is.parseOptions(sqliteOptions, { ...options, path });
+  file.path = resolve(file.path);
+  const script = workerFile("journal/stores/sqlite-thread.js", "store");
+  let thread: SqliteThread | undefined;
+
+  const remote =
+    <Method extends keyof Database>(method: Method) =>
+    (...args: Parameters<Database[Method]>) => {
+      if (!thread?.isAlive) thread = new SqliteThread(script, file);
+      return thread.call(method, args) as ReturnType<Database[Method]>;
+    };
+
+  return new DatabaseStore({
+    open: remote("open"),
+    commit: remote("commit"),
+    read: remote("read"),
+    describe: remote("describe"),
+    list: remote("list"),
+    delete: remote("delete"),
+    async close() {
+      if (thread?.isAlive) await thread.close();
+    },
+  });
+}
+
+class SqliteThread {
+  isAlive = true;
+  readonly #worker: Worker;
+  readonly #port;
+  readonly #call;
+  readonly #exited: Promise<void>;
+  /** Comlink leaves calls pending when their thread dies. */
+  readonly #pending = new Set<(error: StoreError) => void>();
+
+  constructor(script: string, file: SqliteFileOptions) {
+    const { port1, port2 } = new MessageChannel();
+    // The host's flags, such as a loader or --input-type, are not meant for this thread.
+    this.#worker = new Worker(script, {
+      workerData: { port: port2, file },
+      transferList: [port2],
+      execArgv: [],
+    });
+    this.#port = port1;
+    this.#call = wrap<SqliteCall>(port1);
+    port1.unref();
+    let cause: unknown = "it exited";
+    this.#worker.on("error", (error) => (cause = error));
+    this.#exited = new Promise((resolve) => {
+      this.#worker.once("exit", () => {
+        this.isAlive = false;
+        const error = new StoreError("unavailable", `The SQLite thread stopped: ${messageOf(cause)}`, cause);
+        for (const reject of this.#pending) reject(error);
+        resolve();
+      });
+    });
+  }
+
+  /** The thread keeps the process alive only while a call is pending. */
+  call(method: keyof Database, args: unknown[]): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      if (this.#pending.size === 0) this.#worker.ref();
+      this.#pending.add(reject);
+      void this.#call(method, args).then((answer) => {
+        this.#pending.delete(reject);
+        if (this.#pending.size === 0 && this.isAlive) this.#worker.unref();
+        if ("value" in answer) resolve(answer.value);
+        else reject(new StoreError(answer.reason, answer.message));
+      }, reject);
+    });
+  }
+
+  /** Terminating the thread could cut a write short, so it is asked to close, and ends by itself. */
+  async close(): Promise<void> {
+    this.isAlive = false;
+    await this.call("close", []).catch(ignore);
+    this.#port.close();
+    await this.#exited;
+  }
+}
