@@ -1,0 +1,88 @@
+/** All that passes between the host and an evidence worker. It is plain data. */
+import type { MessagePort } from "node:worker_threads";
+import type { EvidenceBindings, Need } from "../definition/evidence-tool.js";
+import type { EvidenceLimits } from "../definition/hustle.js";
+import type { EvidenceReason } from "../errors.js";
+
+export interface CatalogSpec {
+  readonly hustle: string;
+  readonly limits: EvidenceLimits;
+  readonly tools: readonly { readonly module: string; readonly name: string; readonly fingerprint: string }[];
+}
+
+/** What is the same for all of a rig's workers. */
+export interface WorkerPolicy {
+  readonly catalogs: readonly CatalogSpec[];
+  readonly allowedKinds: readonly string[];
+  readonly secrets: readonly string[];
+  readonly asksAccess: boolean;
+  readonly hasTypeScript: boolean;
+}
+
+export interface Setup {
+  readonly policy: WorkerPolicy;
+  /** Comlink serves one direction on a port: this one leads to `HostApi`, the next to `WorkerApi`. */
+  readonly port: MessagePort;
+  readonly cancelPort: MessagePort;
+  readonly vitals: SharedArrayBuffer;
+  readonly heartbeatMs: number;
+}
+
+export interface Call {
+  readonly toolName: string;
+  readonly input: unknown;
+}
+
+export interface CallResult {
+  readonly text: string;
+  /** An ordinary miss, which the model can correct. */
+  readonly isMiss: boolean;
+}
+
+/** What it takes to tell whether a call would still see the same. */
+export type Observation =
+  | { readonly path: string; readonly identity: string; readonly content?: string }
+  | { readonly call: Call; readonly maxBytes: number; readonly digest: string };
+
+/** How much of its bounds a loop has used. */
+export interface Progress {
+  /** Model calls so far. */
+  readonly rounds: number;
+  readonly calls: number;
+  readonly bytes: number;
+}
+
+export interface RoundReport {
+  readonly results: readonly CallResult[];
+  readonly observations: readonly Observation[];
+  readonly progress: Progress;
+}
+
+interface Bound {
+  readonly hustle: string;
+  readonly bindings: EvidenceBindings;
+}
+
+/** A loop starts, or resumes, at the tool calls of the model's latest reply. */
+export type Task =
+  | (Bound & { readonly kind: "loop"; readonly calls: readonly Call[]; readonly progress: Progress })
+  | (Bound & { readonly kind: "recheck"; readonly observations: readonly Observation[] });
+
+export interface Dispatch {
+  readonly ticket: number;
+  readonly task: Task;
+}
+
+/** Thrown errors lose their fields between threads. `unchanged` is a recheck's answer. */
+export type TaskResult = { readonly failure: EvidenceReason } | { readonly unchanged?: boolean };
+
+/** Neither rejects, and both answer with nothing once the loop should stop. */
+export interface HostApi {
+  /** Hands in a round's results, and gets the tool calls of the model's next reply. */
+  next(this: void, ticket: number, report: RoundReport): Promise<readonly Call[] | undefined>;
+  access(this: void, ticket: number, toolName: string, needs: readonly Need[]): Promise<boolean | undefined>;
+}
+
+export interface WorkerApi {
+  cancel(this: void, ticket: number): void;
+}

@@ -1,0 +1,101 @@
+import { MessageChannel } from "node:worker_threads";
+import { expose, wrap } from "comlink";
+import type { Piscina } from "piscina";
+import { ignore } from "../support/async.js";
+import type { Dispatch, HostApi, Setup, TaskResult, WorkerApi, WorkerPolicy } from "./protocol.js";
+import { Vitals } from "./vitals.js";
+
+export interface ThreadOptions {
+  readonly script: string;
+  readonly policy: WorkerPolicy;
+  readonly heartbeatMs: number;
+}
+
+/** One worker thread, as a Piscina pool of one, so that it can be replaced without touching any other. */
+export class Thread {
+  readonly vitals = new Vitals();
+  readonly #options: ThreadOptions;
+  readonly #toHost = new MessageChannel();
+  readonly #toWorker = new MessageChannel();
+  readonly #cancel = wrap<WorkerApi>(this.#toWorker.port1).cancel;
+  #piscina: Piscina | undefined;
+  #isStopped = false;
+
+  constructor(options: ThreadOptions, host: HostApi, onDeath: () => void) {
+    this.#options = options;
+    expose(host, this.#toHost.port1);
+    // Piscina quietly restarts a thread that dies while idle. The port closes however the thread ends.
+    this.#toHost.port1.once("close", onDeath);
+    this.#toHost.port1.unref();
+    this.#toWorker.port1.unref();
+  }
+
+  /** Resolves when the thread has loaded its tools. */
+  async start(): Promise<void> {
+    const { Piscina } = await import("piscina");
+    if (this.#isStopped) return;
+    const { script, policy, heartbeatMs } = this.#options;
+    this.#piscina = new Piscina({
+      minThreads: 1,
+      maxThreads: 1,
+      // Loops mostly wait for the model, so there is no need to limit them here.
+      concurrentTasksPerWorker: Number.MAX_SAFE_INTEGER,
+      atomics: "disabled",
+      recordTiming: false,
+      execArgv: readOnlyFlags(policy),
+      env: { ...process.env, TSX_DISABLE_CACHE: "1" },
+    }).on("error", ignore);
+    const [port, cancelPort] = [this.#toHost.port2, this.#toWorker.port2];
+    const setup: Setup = { policy, port, cancelPort, vitals: this.vitals.buffer, heartbeatMs };
+    await this.#piscina.run(setup, {
+      filename: script,
+      name: "connect",
+      transferList: [port, cancelPort] as never,
+    });
+  }
+
+  /** Piscina would answer a `signal` by killing the thread, so cancellation goes by message. */
+  perform(dispatch: Dispatch): Promise<TaskResult> {
+    return this.#piscina!.run(dispatch, {
+      filename: this.#options.script,
+      name: "perform",
+    }) as Promise<TaskResult>;
+  }
+
+  cancel(ticket: number): void {
+    void this.#cancel(ticket);
+  }
+
+  /** May never resolve, if a tool has blocked the thread in a system call. */
+  async stop(): Promise<void> {
+    this.#isStopped = true;
+    this.#toHost.port1.close();
+    this.#toWorker.port1.close();
+    this.#killChildren();
+    await this.#piscina?.destroy().catch(ignore);
+  }
+
+  #killChildren(): void {
+    for (const pid of this.vitals.children) {
+      try {
+        process.kill(pid, "SIGKILL");
+      } catch {
+        // It has ended already.
+      }
+    }
+  }
+}
+
+/** Node's permission model, with every right but writing files. git is a child process, and tsx runs a thread. */
+function readOnlyFlags({ hasTypeScript }: WorkerPolicy): string[] {
+  const permission = process.allowedNodeEnvironmentFlags.has("--permission")
+    ? "--permission"
+    : "--experimental-permission";
+  return [
+    permission,
+    "--allow-fs-read=*",
+    "--allow-child-process",
+    "--no-warnings",
+    ...(hasTypeScript ? ["--allow-worker"] : []),
+  ];
+}

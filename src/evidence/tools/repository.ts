@@ -1,0 +1,131 @@
+/** Runs git on a repository whose configuration is not trusted: nothing is started, fetched or written. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { devNull } from "node:os";
+import { codeOf } from "../../errors.js";
+import { pause } from "../../support/async.js";
+import { ownVitals } from "../vitals.js";
+import { EvidenceMiss } from "../workspace/miss.js";
+import { withoutCutUrl } from "../workspace/secrets.js";
+
+const MAX_LISTING_BYTES = 4 << 20;
+const QUEUE_POLL_MS = 10;
+
+const SETTINGS = [
+  "core.fsmonitor=false",
+  `core.hooksPath=${devNull}`,
+  "core.quotePath=false",
+  "color.status=false",
+  "status.relativePaths=true",
+  "status.submoduleSummary=false",
+  "log.showSignature=false",
+].flatMap((setting) => ["-c", setting]);
+
+/** What git needs to find itself and the user's own configuration. GIT_DIR and its kin would redirect it. */
+const INHERITED = ["PATH", "HOME", "XDG_CONFIG_HOME", "USERPROFILE", "SystemRoot"];
+const ENVIRONMENT = {
+  LC_ALL: "C",
+  GIT_OPTIONAL_LOCKS: "0",
+  GIT_NO_LAZY_FETCH: "1",
+  GIT_ALLOW_PROTOCOL: "none",
+  GIT_TERMINAL_PROMPT: "0",
+  EMPTY: "",
+};
+
+export interface GitOutput {
+  readonly text: string;
+  readonly truncated: boolean;
+}
+
+export class Repository {
+  /** Whether the workspace is only a folder within the repository. */
+  isSubfolder = false;
+  readonly #root: string;
+  readonly #signal: AbortSignal;
+  #disabledFilters: string[] = [];
+
+  private constructor(root: string, signal: AbortSignal) {
+    this.#root = root;
+    this.#signal = signal;
+  }
+
+  static async open(root: string, signal: AbortSignal): Promise<Repository> {
+    const repository = new Repository(root, signal);
+    const [inside, prefix] = (
+      await repository.run(["rev-parse", "--is-inside-work-tree", "--show-prefix"])
+    ).text.split("\n");
+    // core.worktree can point anywhere, and git would then describe that place.
+    if (inside !== "true") throw new EvidenceMiss("The workspace is not inside a git work tree");
+    repository.isSubfolder = prefix !== "";
+    return repository;
+  }
+
+  /** Needed before any command that reads the work tree. Filters have no off switch, so each is blanked by name. */
+  async disableFilters(): Promise<this> {
+    const { text, truncated } = await this.run(["config", "--list", "--name-only", "--null"]);
+    const keys = text.split("\0").filter((key) => key.startsWith("filter."));
+    if (truncated || keys.some((key) => key.includes("\ufffd"))) {
+      throw new EvidenceMiss("This repository's filters cannot be turned off, so git was not run");
+    }
+    this.#disabledFilters = keys.map((key) => `--config-env=${key}=EMPTY`);
+    return this;
+  }
+
+  /** Throws a miss if git fails. It returns only when the process is gone. */
+  async run(args: readonly string[], maxBytes = MAX_LISTING_BYTES): Promise<GitOutput> {
+    const vitals = ownVitals();
+    while (!vitals.hasRoomForChild && !this.#signal.aborted) await pause(QUEUE_POLL_MS);
+    this.#signal.throwIfAborted();
+    const child = spawn(
+      "git",
+      ["-C", this.#root, "--no-pager", ...SETTINGS, ...this.#disabledFilters, ...args],
+      {
+        env: { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...ENVIRONMENT },
+        stdio: ["ignore", "pipe", "pipe"],
+      },
+    );
+    const forget = child.pid === undefined ? undefined : vitals.adoptChild(child.pid);
+    const kill = () => void child.kill("SIGKILL");
+    this.#signal.addEventListener("abort", kill);
+
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    let complaint = "";
+    child.stdout.on("data", (chunk: Buffer) => {
+      if (bytes <= maxBytes) chunks.push(chunk);
+      if ((bytes += chunk.length) > maxBytes) kill();
+    });
+    child.stderr.on("data", (chunk: Buffer) => (complaint ||= chunk.toString()));
+
+    try {
+      const [status] = (await once(child, "close")) as [number | null];
+      this.#signal.throwIfAborted();
+      const text = Buffer.concat(chunks).subarray(0, maxBytes).toString();
+      if (bytes > maxBytes) return { text: withoutCutUrl(text), truncated: true };
+      if (status !== 0) throw new EvidenceMiss(`git failed: ${complaint.split("\n")[0]}`);
+      return { text, truncated: false };
+    } catch (error) {
+      throw codeOf(error) === "ENOENT" ? new EvidenceMiss("git is not installed") : error;
+    } finally {
+      forget?.();
+      this.#signal.removeEventListener("abort", kill);
+    }
+  }
+
+  /** The id of the commit that `ref` names. Only the id is passed on, so a ref can be neither an option nor a file. */
+  async commitOf(ref: string): Promise<string | undefined> {
+    try {
+      const { text } = await this.run([
+        "rev-parse",
+        "--verify",
+        "--quiet",
+        "--end-of-options",
+        `${ref}^{commit}`,
+      ]);
+      return /^[0-9a-f]+$/.exec(text.trim())?.[0];
+    } catch (error) {
+      if (error instanceof EvidenceMiss) return undefined;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,83 @@
+/** One tool call: parse, prepare, check, run. A refusal is thrown; a miss is a result. */
+import { z } from "zod";
+import type { EvidenceBindings, EvidenceTool, Need } from "../../definition/evidence-tool.js";
+import { EvidenceError } from "../../errors.js";
+import { isObject } from "../../support/data.js";
+import { headWithinBytes } from "../../transcript/text.js";
+import type { Call, CallResult } from "../protocol.js";
+import { ownVitals } from "../vitals.js";
+import { missText } from "../workspace/miss.js";
+import { locate, locateReadable, type Place } from "../workspace/paths.js";
+import { redact } from "../workspace/secrets.js";
+import type { Catalog } from "./catalog.js";
+
+/** One invocation's binding of a catalog. */
+export interface Scope {
+  readonly ticket: number;
+  readonly catalog: Catalog;
+  readonly bindings: EvidenceBindings;
+  readonly allowedKinds: readonly string[];
+  readonly signal: AbortSignal;
+}
+
+export interface CheckedNeed {
+  readonly need: Need;
+  readonly place: Place | undefined;
+}
+
+/** `beforeRun` hears of the needs once they have passed every check here, and may still refuse by throwing. */
+export async function performCall(
+  scope: Scope,
+  call: Call,
+  maxBytes: number,
+  beforeRun?: (needs: readonly CheckedNeed[]) => void | Promise<void>,
+): Promise<CallResult> {
+  const tool = scope.catalog.tools.get(call.toolName);
+  if (!tool) throw new EvidenceError("unprepared");
+  const miss = (text: string) => ({
+    text: headWithinBytes(redact(text).toWellFormed(), maxBytes),
+    isMiss: true,
+  });
+
+  ownVitals().enterTool(scope.ticket);
+  try {
+    const input = tool.input.safeParse(call.input);
+    if (!input.success) return miss(`Invalid arguments:\n${z.prettifyError(input.error)}`);
+    const needs = (await prepare(tool, input.data)).map((need) => check(scope, need));
+    await beforeRun?.(needs);
+    scope.signal.throwIfAborted();
+    const text: unknown = await tool.run(input.data, scope.bindings, scope.signal, { maxBytes });
+    if (typeof text !== "string") throw new EvidenceError("execution");
+    return { text: redact(text).toWellFormed(), isMiss: false };
+  } catch (error) {
+    const text = missText(error);
+    if (text === undefined) throw error;
+    return miss(text);
+  } finally {
+    ownVitals().leaveTool(scope.ticket);
+  }
+}
+
+async function prepare(tool: EvidenceTool, input: unknown): Promise<Need[]> {
+  try {
+    // Copied field by field, so that only plain data is checked and sent to the host.
+    return (await tool.prepare(input)).map((need: unknown) => {
+      if (!isObject(need) || typeof need.kind !== "string") throw new TypeError();
+      const { kind, path, metadataOnly } = need;
+      if (path === undefined && kind !== "fs.read") return { kind };
+      if (typeof path !== "string") throw new TypeError();
+      return metadataOnly === true ? { kind, path, metadataOnly } : { kind, path };
+    });
+  } catch {
+    throw new EvidenceError("unprepared");
+  }
+}
+
+function check({ allowedKinds, bindings }: Scope, need: Need): CheckedNeed {
+  if (!allowedKinds.includes(need.kind)) throw new EvidenceError("forbidden_capability");
+  if (need.path === undefined) return { need, place: undefined };
+  return {
+    need,
+    place: (need.metadataOnly ? locate : locateReadable)(bindings.readWorkspace.root, need.path),
+  };
+}
