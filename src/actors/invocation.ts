@@ -1,0 +1,36 @@
+/** What a facility asks of the actor tree, and all that it knows of it. */
+import type { HustleSpec } from "../definition/hustle.js";
+import type { HustleError } from "../errors.js";
+import type { Usage } from "../inference/usage.js";
+
+export type Outcome<Output> =
+  | {
+      readonly ok: true;
+      readonly runId: string;
+      readonly output: Output;
+      readonly usage: Usage | undefined;
+      /** Looks again at the evidence that the output rests on. */
+      isEvidenceUnchanged(this: void): Promise<boolean>;
+    }
+  | {
+      readonly ok: false;
+      readonly runId: string;
+      readonly error: HustleError;
+      readonly usage: Usage | undefined;
+    };
+
+export interface Invocation<Output = unknown, Result = unknown> {
+  readonly spec: HustleSpec;
+  readonly loop: { readonly id: string; resolveModel(): unknown };
+  readonly input: string;
+  readonly signal?: AbortSignal;
+  /** A time on `Date.now()`'s clock at which the run times out, if its own deadline is later. */
+  readonly notAfter?: number;
+  /** Turns the model's text, or its parsed structured output, into the facility's. Throws if it is no good. */
+  validate(output: unknown): Output;
+  /** Called exactly once for each admitted run, after its terminal record. */
+  finalize(outcome: Outcome<Output>): Result | Promise<Result>;
+}
+
+/** Resolves to what the finalizer returned. Fails only if the run is refused or the finalizer fails. */
+export type Invoke = <Output, Result>(invocation: Invocation<Output, Result>) => Promise<Result>;

@@ -1,0 +1,145 @@
+import { AsyncResource } from "node:async_hooks";
+import { z } from "zod";
+import { badOutput, EvidenceError, messageOf, WorkFailure, type Interruption } from "../errors.js";
+import { Dialogue } from "../evidence/dialogue.js";
+import type { EvidencePool } from "../evidence/pool.js";
+import { callModel, type Reply } from "../inference/call-model.js";
+import { isModel, keyOf, MODEL_EXPECTED, userMessage } from "../inference/model.js";
+import type { CallOptions, Model, ModelKey, PromptMessage } from "../inference/model.js";
+import { jsonOutput, textOutput } from "../inference/output.js";
+import { retryDelayMs } from "../inference/provider-errors.js";
+import { addUsage, type Usage } from "../inference/usage.js";
+import { pause } from "../support/async.js";
+import type { Invocation } from "./invocation.js";
+
+export interface Surroundings {
+  readonly sessionId: string;
+  readonly workspace: string | undefined;
+  readonly pool: EvidencePool | undefined;
+}
+
+/** A run's slow part: resolve the model, infer or gather evidence, validate, and perhaps try once more. */
+export class Work {
+  model: ModelKey | undefined;
+  usage: Usage | undefined;
+  #stage: "queue" | "model_resolution" | "inference" = "queue";
+  readonly #invocation: Invocation;
+  readonly #surroundings: Surroundings;
+  readonly #deadline: number;
+  /** A turn is handed on by whichever run ends, but tracing must see the call under its own caller. */
+  readonly #callerContext = new AsyncResource("HustleRun");
+  #controller: AbortController | undefined;
+  #dialogue: Dialogue | undefined;
+
+  constructor(invocation: Invocation, surroundings: Surroundings, deadline: number) {
+    this.#invocation = invocation;
+    this.#surroundings = surroundings;
+    this.#deadline = deadline;
+  }
+
+  /** Rejects with a `WorkFailure`. */
+  perform(): Promise<unknown> {
+    this.#controller = new AbortController();
+    return this.#callerContext.runInAsyncScope(() => this.#perform());
+  }
+
+  /** Asks the model and the tools to stop, and says what the interruption amounts to at this stage. */
+  interrupt(reason: Interruption, cause?: unknown): WorkFailure {
+    const inEvidence = this.#dialogue && new EvidenceError(reason === "timeout" ? "deadline" : "canceled");
+    const failure = new WorkFailure({ stage: this.#stage, reason }, cause ?? inEvidence);
+    this.#dialogue?.cancel();
+    this.#controller?.abort(failure);
+    return failure;
+  }
+
+  async isEvidenceUnchanged(): Promise<boolean> {
+    return this.#dialogue?.isUnchanged() ?? true;
+  }
+
+  async #perform(): Promise<unknown> {
+    const model = await this.#resolveModel();
+    this.model = keyOf(model);
+    this.#stage = "inference";
+    try {
+      return await this.#attempt(model);
+    } catch (error) {
+      const delay = this.#invocation.spec.retry === "once" ? delayBeforeRetry(error) : undefined;
+      // A wait that would outlast the deadline could only hide the real cause behind a timeout.
+      if (delay === undefined || Date.now() + delay >= this.#deadline) throw error;
+      if (delay > 0) await pause(delay, this.#controller!.signal);
+      return this.#attempt(model);
+    }
+  }
+
+  async #resolveModel(): Promise<Model> {
+    const { spec, loop } = this.#invocation;
+    this.#stage = "model_resolution";
+    try {
+      const model = spec.inference === "current-loop" ? await loop.resolveModel() : spec.inference.model;
+      if (!isModel(model)) throw new Error(`What the loop's model function returns ${MODEL_EXPECTED}`);
+      return model;
+    } catch (error) {
+      throw new WorkFailure({ stage: "model_resolution", reason: "no_model" }, error);
+    }
+  }
+
+  async #attempt(model: Model): Promise<unknown> {
+    const { spec } = this.#invocation;
+    const reply = await (spec.evidence ? this.#gatherEvidence(model) : this.#inferOnce(model));
+    const output = spec.output ? jsonOutput(reply) : textOutput(reply);
+    try {
+      return this.#invocation.validate(spec.output ? spec.output.schema.parse(output) : output);
+    } catch (error) {
+      throw badOutput(
+        "invalid_output",
+        error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error),
+      );
+    }
+  }
+
+  #inferOnce(model: Model): Promise<Reply> {
+    const { spec, input } = this.#invocation;
+    const prompt: PromptMessage[] = [{ role: "system", content: spec.systemPrompt.text }, userMessage(input)];
+    return this.#call(
+      model,
+      spec.output ? { prompt, responseFormat: { type: "json", schema: spec.output.jsonSchema } } : { prompt },
+    );
+  }
+
+  async #gatherEvidence(model: Model): Promise<Reply> {
+    const { spec, loop, input } = this.#invocation;
+    const { sessionId, workspace: root, pool } = this.#surroundings;
+    this.#dialogue = new Dialogue({
+      spec,
+      input,
+      pool: pool!,
+      bindings: root === undefined ? undefined : { sessionId, loopId: loop.id, readWorkspace: { root } },
+      // Some servers suppress tool calls under a response schema, and some models refuse a forced choice.
+      ask: (prompt, tools) => this.#call(model, { prompt, tools, toolChoice: { type: "auto" } }),
+    });
+    try {
+      return await this.#dialogue.answer;
+    } catch (error) {
+      throw error instanceof EvidenceError
+        ? new WorkFailure({ stage: "inference", reason: "evidence" }, error)
+        : error;
+    }
+  }
+
+  #call(model: Model, request: CallOptions): Promise<Reply> {
+    const { settings, limits } = this.#invocation.spec;
+    const abortSignal = this.#controller!.signal;
+    abortSignal.throwIfAborted();
+    const count = (usage: Usage) => (this.usage = addUsage(this.usage, usage));
+    return this.#callerContext.runInAsyncScope(() =>
+      callModel(model, { ...settings, ...request, abortSignal }, limits.outputBytes, count),
+    );
+  }
+}
+
+function delayBeforeRetry(error: unknown): number | undefined {
+  if (!(error instanceof WorkFailure)) return undefined;
+  const { reason } = error.failure;
+  if (reason === "invalid_output" || reason === "empty") return 0;
+  return reason === "provider_error" ? retryDelayMs(error.cause) : undefined;
+}
