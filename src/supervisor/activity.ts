@@ -1,0 +1,35 @@
+import { deferred, type Deferred } from "../support/async.js";
+
+/** Counts the operations that are under way, for whoever must wait until there are none. */
+export class Activity {
+  #count = 0;
+  #idle: Deferred<void> | undefined;
+  readonly #parent: Activity | undefined;
+
+  constructor(parent?: Activity) {
+    this.#parent = parent;
+  }
+
+  /** The caller gets a promise of its own, so that a rejection which it ignores is still noticed. */
+  async track<T>(operation: Promise<T>): Promise<T> {
+    this.#add(1);
+    try {
+      return await operation;
+    } finally {
+      this.#add(-1);
+    }
+  }
+
+  /** Undefined if nothing is under way. */
+  get settled(): Promise<void> | undefined {
+    return this.#count === 0 ? undefined : (this.#idle ??= deferred()).promise;
+  }
+
+  #add(change: number): void {
+    this.#count += change;
+    if (this.#parent) this.#parent.#add(change);
+    if (this.#count > 0) return;
+    this.#idle?.resolve();
+    this.#idle = undefined;
+  }
+}

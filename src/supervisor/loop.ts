@@ -1,0 +1,95 @@
+import { z } from "zod";
+import * as is from "../definition/options.js";
+import { aborted, AdmissionError } from "../errors.js";
+import { readUsage } from "../inference/usage.js";
+import type { Message, MessageInput } from "../transcript/message.js";
+import type { LoopRuntime } from "./loop-runtime.js";
+import type { Origin, OriginOf } from "./message-records.js";
+import { modelSource, type ModelSource } from "./rig-options.js";
+
+export interface WriteOptions {
+  /**
+   * `"host"` marks user-role messages that the user did not write, such as reminders and attached files.
+   * They never authorize anything. A function decides for each user-role message.
+   */
+  origin?: Origin | ((message: Message, index: number) => Origin);
+}
+
+const writeOptions = is.options({
+  origin: z
+    .union([z.enum(["user", "host"]), is.callback<OriginOf>()], 'must be "user", "host" or a function')
+    .optional(),
+});
+const modelChange = is.options({ model: modelSource, contextWindow: is.contextWindow.optional() });
+const byUser: OriginOf = () => "user";
+
+/** One conversation of the host's. */
+export class Loop {
+  readonly #runtime: LoopRuntime;
+
+  /** @internal */
+  constructor(runtime: LoopRuntime) {
+    this.#runtime = runtime;
+  }
+
+  get id(): string {
+    return this.#runtime.id;
+  }
+
+  get name(): string {
+    return this.#runtime.opened.name;
+  }
+
+  /** What the model should see now. The array is yours; the messages in it are frozen. */
+  get messages(): Message[] {
+    return this.#runtime.showView();
+  }
+
+  /** Copies the messages at once, and resolves when they are durable. All are stored, or none. */
+  append(messages: readonly MessageInput[], options?: WriteOptions): Promise<void> {
+    return this.#runtime.operate(() => this.#runtime.append(requireArray(messages), originOf(options)));
+  }
+
+  /** For hosts that own the transcript: give it all of it. It appends what is new, and rewinds past an edit. */
+  sync(history: readonly MessageInput[], options?: WriteOptions): Promise<void> {
+    return this.#runtime.operate(() => this.#runtime.sync([...requireArray(history)], originOf(options)));
+  }
+
+  /** `messages`, compacted first if that is due. If compaction fails, it gives the old view and emits `fault`. */
+  context({ signal }: { signal?: AbortSignal } = {}): Promise<Message[]> {
+    const runtime = this.#runtime;
+    return runtime.operate(async () => {
+      if (signal?.aborted) throw aborted(signal);
+      await runtime.pending;
+      await runtime.compactor.keepWithinWindow(signal);
+      return runtime.showView();
+    });
+  }
+
+  /** Takes effect from the next run on. It is not stored, so a restored session has the rig's model again. */
+  setModel(model: ModelSource, options?: { contextWindow?: number }): void {
+    const change = is.parseArguments(modelChange, { ...options, model });
+    this.#runtime.setModel(change.model, change.contextWindow ?? this.#runtime.contextWindow);
+  }
+
+  /** Corrects the token estimate with the provider's count for the view that was taken last. */
+  reportUsage(usage: { inputTokens?: number | { total?: number } }): void {
+    const tokens = readUsage(usage)?.inputTokens;
+    if (tokens) this.#runtime.reportInputTokens(tokens);
+  }
+
+  /** Waits for the loop's calls and runs, then calls its `onClose`. */
+  close(): Promise<void> {
+    return this.#runtime.close();
+  }
+}
+
+function requireArray(messages: unknown): readonly unknown[] {
+  if (Array.isArray(messages)) return messages;
+  throw new AdmissionError("invalid_input", "Messages must be given as an array");
+}
+
+function originOf(options: WriteOptions | undefined): OriginOf {
+  const { origin } = options === undefined ? {} : is.parseArguments(writeOptions, options);
+  return typeof origin === "string" ? () => origin : (origin ?? byUser);
+}

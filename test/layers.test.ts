@@ -1,0 +1,59 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, normalize, sep } from "node:path";
+import { expect, test } from "vitest";
+import { projectRoot } from "./support/files.js";
+
+const LAYERS = [
+  ["cli", "hosts"],
+  ["index", "tools", "postgres"],
+  ["supervisor"],
+  ["facilities"],
+  ["lanes"],
+  ["actors"],
+  ["evidence"],
+  ["journal"],
+  ["definition"],
+  ["inference"],
+  ["transcript"],
+  ["support"],
+  ["errors"],
+];
+
+const source = join(projectRoot, "src");
+const files = readdirSync(source, { recursive: true, encoding: "utf8" }).filter((file) =>
+  file.endsWith(".ts"),
+);
+const folderOf = (file) => file.split(sep)[0].replace(/\.[jt]s$/, "");
+const layerOf = (file) => LAYERS.findIndex((folders) => folders.includes(folderOf(file)));
+const isEntryPoint = (file) => !file.includes(sep) && file !== "errors.ts";
+
+function importsOf(file) {
+  const specifiers = readFileSync(join(source, file), "utf8").matchAll(/(?:from |import\()"(\.[^"]+)"/g);
+  return [...specifiers].map(([, specifier]) => normalize(join(dirname(file), specifier)));
+}
+
+test("a folder imports only from itself and from layers below it", () => {
+  expect(files.filter((file) => layerOf(file) < 0)).toEqual([]);
+  const upward = files.flatMap((file) =>
+    importsOf(file)
+      .filter((target) => folderOf(target) !== folderOf(file) && layerOf(target) <= layerOf(file))
+      .map((target) => `${file} imports ${target}`),
+  );
+  expect(upward).toEqual([]);
+});
+
+test("facilities know nothing of lanes, runs or workers", () => {
+  const targets = files.filter((file) => folderOf(file) === "facilities").flatMap(importsOf);
+  const below = targets.filter((target) => ["lanes", "actors", "evidence"].includes(folderOf(target)));
+  expect(new Set(below)).toEqual(
+    new Set([normalize("actors/invocation.js"), normalize("evidence/tools/standard.js")]),
+  );
+});
+
+test.each(files.filter(isEntryPoint))("the entry point %s only re-exports", (file) => {
+  expect(
+    readFileSync(join(source, file), "utf8")
+      .replace(/export (type )?\{[^}]*\} from "[^"]+";/g, "")
+      .trim(),
+  ).toBe("");
+});
