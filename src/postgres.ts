@@ -1,0 +1,1 @@
+export { postgresStore, type PostgresOptions, type PostgresPool } from "./journal/stores/postgres.js";
