@@ -55,8 +55,8 @@ export class Compactor {
     const { session, loop, options } = this.#scope;
     const spec = session.specs.get(COMPACTION);
     if (!spec || this.#tokens < loop.contextWindow * options.compactAt) return;
+    if (!this.#current && this.#isPaused) return;
     for (let pass = 0; pass < MAX_PASSES; pass++) {
-      if (!this.#current && this.#isPaused) return;
       if (spec.participation === "background" && this.#fits) {
         if (!this.#current) void loop.track(this.#compactUnasked(undefined));
         return;
@@ -68,7 +68,6 @@ export class Compactor {
         : untilAborted(loop.track(this.#compactUnasked(undefined)), signal));
       if (signal?.aborted) throw aborted(signal);
       if (!hasShrunk || this.#fits) return;
-      this.#pause = undefined;
     }
   }
 
