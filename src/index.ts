@@ -45,7 +45,7 @@ export { sqliteStore } from "./journal/stores/sqlite.js";
 export type { UsageTotal } from "./journal/usage-totals.js";
 export type { StoredLoop, StoredSession } from "./supervisor/archive.js";
 export type { SessionEvents } from "./supervisor/events.js";
-export type { Loop } from "./supervisor/loop.js";
+export type { Loop, WriteOptions } from "./supervisor/loop.js";
 export type { HustleLimits, LoopDefinition, ModelSource, RigOptions } from "./supervisor/rig-options.js";
 export { defineRig, type OpenOptions, type Rig } from "./supervisor/rig.js";
 export type { Session } from "./supervisor/session.js";

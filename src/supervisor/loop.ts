@@ -45,6 +45,11 @@ export class Loop {
     return this.#runtime.showView();
   }
 
+  /** The size of `messages`: an estimate, corrected by `reportUsage`. */
+  get tokens(): number {
+    return this.#runtime.compactor.tokens;
+  }
+
   /** Copies the messages at once, and resolves when they are durable. All are stored, or none. */
   append(messages: readonly MessageInput[], options?: WriteOptions): Promise<void> {
     return this.#runtime.operate(() => this.#runtime.append(requireArray(messages), originOf(options)));

@@ -54,5 +54,7 @@ test("neither a rig, a session nor a loop has a way to run an arbitrary definiti
   expect(surface(session)).toBe(
     "compact id idle interrupted loop on owner reviewPermission setTitle shutdown spawnLoop title tree usage",
   );
-  expect(surface(session.loop())).toBe("append close context id messages name reportUsage setModel sync");
+  expect(surface(session.loop())).toBe(
+    "append close context id messages name reportUsage setModel sync tokens",
+  );
 });

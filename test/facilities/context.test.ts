@@ -58,13 +58,14 @@ test("after a failure it gives the old view, emits one fault, and waits before i
 test("a view that stays due does not cost a summary at every step", async () => {
   const { loop, model } = await testSession({
     contextWindow,
-    messages: [system(prose(31_000)), ...workLog(2)],
+    messages: [system(prose(27_500)), ...workLog(2)],
   });
   for (let step = 0; step < 20; step++) {
     await loop.append([assistant(prose(100))]);
     await loop.context();
   }
-  expect(model.calls.length).toBeLessThanOrEqual(2);
+  expect(loop.tokens).toBeGreaterThan(contextWindow * 0.8);
+  expect(model.calls).toHaveLength(1);
 });
 
 test("an abort cancels the compaction and rejects", async () => {

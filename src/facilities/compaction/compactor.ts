@@ -54,7 +54,7 @@ export class Compactor {
   async keepWithinWindow(signal: AbortSignal | undefined): Promise<void> {
     const { session, loop, options } = this.#scope;
     const spec = session.specs.get(COMPACTION);
-    if (!spec || this.#tokens < loop.contextWindow * options.compactAt) return;
+    if (!spec || this.tokens < loop.contextWindow * options.compactAt) return;
     if (!this.#current && this.#isPaused) return;
     for (let pass = 0; pass < MAX_PASSES; pass++) {
       if (spec.participation === "background" && this.#fits) {
@@ -71,17 +71,17 @@ export class Compactor {
     }
   }
 
-  get #tokens(): number {
+  get tokens(): number {
     return this.#scope.meter.count(this.#scope.loop.conversation.view.tokens);
   }
 
   get #fits(): boolean {
-    return this.#tokens <= this.#scope.loop.contextWindow * FITS;
+    return this.tokens <= this.#scope.loop.contextWindow * FITS;
   }
 
   get #isPaused(): boolean {
     return (
-      this.#pause !== undefined && Date.now() < this.#pause.until && this.#tokens < this.#pause.untilTokens
+      this.#pause !== undefined && Date.now() < this.#pause.until && this.tokens < this.#pause.untilTokens
     );
   }
 
@@ -109,7 +109,7 @@ export class Compactor {
       if (result.status === "skipped" && result.reason !== "summary_not_smaller")
         return result.reason === "transcript_changed";
       // A view that stays due, say under a huge system message, must not cost a summary at every step.
-      if (this.#tokens >= loop.contextWindow * options.compactAt) this.#startPause(0);
+      if (this.tokens >= loop.contextWindow * options.compactAt) this.#startPause(0);
       return result.status === "compacted";
     } catch (caught) {
       const error = asHustleError(caught);
@@ -124,7 +124,7 @@ export class Compactor {
 
   #startPause(failures: number): void {
     const { contextWindow } = this.#scope.loop;
-    const grown = this.#tokens + contextWindow * GROWTH_TO_RETRY * Math.max(1, failures);
+    const grown = this.tokens + contextWindow * GROWTH_TO_RETRY * Math.max(1, failures);
     // A view that is about to outgrow the window is always worth one more try.
     const untilTokens = this.#fits ? Math.min(grown, contextWindow * FITS + 1) : grown;
     const ms = failures === 0 ? MAX_PAUSE_MS : Math.min(FIRST_PAUSE_MS * 2 ** (failures - 1), MAX_PAUSE_MS);
