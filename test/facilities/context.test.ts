@@ -55,10 +55,10 @@ test("after a failure it gives the old view, emits one fault, and waits before i
   expect(isCompacted(await loop.context())).toBe(true);
 });
 
-test("a view that stays due does not cost a summary at every step", async () => {
+test("a view that cannot get far below due does not cost a summary at every step", async () => {
   const { loop, model } = await testSession({
     contextWindow,
-    messages: [system(prose(27_500)), ...workLog(2)],
+    messages: [system(prose(31_000)), ...workLog(2)],
   });
   for (let step = 0; step < 20; step++) {
     await loop.append([assistant(prose(100))]);

@@ -63,7 +63,7 @@ export async function compact(
   const spec = requireSpec(session, COMPACTION, "compactionHustle");
   const { conversation, contextWindow } = loop;
   const { compaction: previous, view } = conversation;
-  const target = meter.estimateFor(request.targetTokens ?? contextWindow * options.compactAt * TARGET_SHARE);
+  const target = meter.estimateFor(request.targetTokens ?? usualTarget(loop, options));
   if (previous?.seen === conversation.length && view.tokens <= target && !request.instructions)
     return skipped("nothing_to_compact");
 
@@ -134,6 +134,10 @@ async function commit(
   };
   session.emit("compacted", { ...result, loopId: loop.id });
   return result;
+}
+
+export function usualTarget({ contextWindow }: FacilityLoop, { compactAt }: CompactionOptions): number {
+  return contextWindow * compactAt * TARGET_SHARE;
 }
 
 export function skipped(reason: SkipReason): CompactResult {

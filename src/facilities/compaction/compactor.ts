@@ -3,6 +3,7 @@ import { ignore } from "../../support/async.js";
 import {
   compact,
   skipped,
+  usualTarget,
   type CompactionScope,
   type CompactRequest,
   type CompactResult,
@@ -108,8 +109,8 @@ export class Compactor {
       const result = await this.compact({}, signal);
       if (result.status === "skipped" && result.reason !== "summary_not_smaller")
         return result.reason === "transcript_changed";
-      // A view that stays due, say under a huge system message, must not cost a summary at every step.
-      if (this.tokens >= loop.contextWindow * options.compactAt) this.#startPause(0);
+      // A view that stays near due, say under a huge system message, must not cost a summary at every step.
+      if (this.tokens > usualTarget(loop, options)) this.#startPause(0);
       return result.status === "compacted";
     } catch (caught) {
       const error = asHustleError(caught);
