@@ -12,6 +12,7 @@ export interface Call {
   /** The position of the last message that refers to it. */
   lastAt: number;
   answered: boolean;
+  denied: boolean;
 }
 
 /** Reads a transcript one message at a time. */
@@ -31,7 +32,7 @@ export class Pairing {
   #follow(part: Part, at: number): Call | undefined {
     switch (part.type) {
       case "tool-call": {
-        const call = { at, parts: [part], lastAt: at, answered: false };
+        const call = { at, parts: [part], lastAt: at, answered: false, denied: false };
         this.calls.push(call);
         this.#byId.set(part.toolCallId, call);
         return call;
@@ -39,6 +40,7 @@ export class Pairing {
       case "tool-result": {
         const call = this.#byId.get(part.toolCallId);
         if (call) call.answered = true;
+        if (call && part.output.type === "execution-denied") call.denied = true;
         return call;
       }
       case "tool-approval-request": {
@@ -47,8 +49,11 @@ export class Pairing {
         if (call) (this.#byApproval ??= new Map()).set(part.approvalId, call);
         return call;
       }
-      case "tool-approval-response":
-        return this.#byApproval?.get(part.approvalId);
+      case "tool-approval-response": {
+        const call = this.#byApproval?.get(part.approvalId);
+        if (call && !part.approved) call.denied = true;
+        return call;
+      }
       default:
         return undefined;
     }
