@@ -114,7 +114,9 @@ test.skipIf(!postgresServer)("two chat servers carry on one chat", async () => {
       env,
       stdio: ["ignore", "pipe", "inherit"],
     });
-    onTestFinished(async () => void (child.kill() && expect(await once(child, "exit")).toEqual([0, null])));
+    onTestFinished(async () => {
+      if (child.kill()) expect(await once(child, "exit")).toEqual([0, null]);
+    });
     for await (const line of createInterface(child.stdout)) {
       const port = /port (\d+)/.exec(line)?.[1];
       if (port)

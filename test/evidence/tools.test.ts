@@ -48,7 +48,7 @@ function awkwardWorkspace() {
 }
 
 /** One session, which reviews once for each call, and gives the result or the refusal. */
-async function toolsOn(workspace, { limits, ...options }: any = {}) {
+async function toolsOn(workspace, { limits, ...options } = {}) {
   let next;
   const script = ({ round }) => (round === 0 ? { calls: [next] } : assessment());
   const { session, model } = await testSession({

@@ -17,7 +17,7 @@ export const resultsSeenBy = (model) =>
     .flatMap(({ content }) => content.map(({ output }) => output.value));
 
 /** Reviews one action with a model that makes the given calls. */
-export async function reviewWith(workspace, perRound, { tools, limits, ...options }: any = {}) {
+export async function reviewWith(workspace, perRound, { tools, limits, ...options } = {}) {
   const hustles = [permissionReviewHustle({ evidence: { ...(tools && { tools }), limits } })];
   const context = await testSession({ workspace, script: rounds(...perRound), hustles, ...options });
   const verdict = await context.session.reviewPermission(LS);

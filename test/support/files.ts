@@ -21,7 +21,7 @@ export const hasOutsideData = existsSync(outsideData);
 export const readOutside = (path) => JSON.parse(readFileSync(join(outsideData, path), "utf8"));
 
 export function writeFiles(root, files) {
-  for (const [name, content] of Object.entries<any>(files)) {
+  for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(root, name)), { recursive: true });
     writeFileSync(join(root, name), content);
   }
@@ -61,8 +61,8 @@ export function gitRepository(files, root = tempFolder()) {
 }
 
 /** Runs a program to its end. It never rejects, so that tests can look at the exit code. */
-export const run = (file, args, { input = "", ...options }: any = {}) =>
-  new Promise<any>((resolve) => {
+export const run = (file, args, { input = "", ...options } = {}) =>
+  new Promise((resolve) => {
     const child = execFile(
       file,
       args,

@@ -16,7 +16,7 @@ export async function loopback(answer) {
         .end(JSON.stringify(body));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   return { baseURL: `http://127.0.0.1:${server.address().port}/v1`, requests };
 }
 

@@ -22,7 +22,7 @@ export function testRig({
   contextWindow = 100_000,
   onClose,
   ...options
-}: any = {}) {
+} = {}) {
   const rig = defineRig({
     loops: [{ name: "assistant", model, contextWindow, onClose }],
     store: memoryStore(),
@@ -38,7 +38,7 @@ export function testRig({
   return { rig, model };
 }
 
-export async function testSession({ workspace, messages, ...options }: any = {}) {
+export async function testSession({ workspace, messages, ...options } = {}) {
   const { rig, model } = testRig(options);
   const session = await rig.openSession({ workspace });
   const loop = session.loop();
@@ -82,7 +82,7 @@ export function gate(count = 1) {
 
 /** A script whose calls wait at `held`, and stop waiting when they are aborted. */
 export const heldAt =
-  (held, script: any = agreeable) =>
+  (held, script = agreeable) =>
   async (call) => {
     await held.pass(call.abortSignal);
     return script(call);

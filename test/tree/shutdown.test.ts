@@ -80,11 +80,10 @@ test("shutdown closes, cancels and drains runs in every state, and only then tea
   const stopped = rig.shutdown().then(() => log.push("stopped"));
   await settle();
   const label = ({ actor, id, message }) => `${actor === "lane" ? id : actor} ${message}`;
-  expect(events.map(label).slice(0, 15)).toEqual([
-    ...["session close", "blocking close", "background close"],
-    ...["session cancel", "blocking cancel", ...Array(5).fill("run cancel"), "background cancel"],
-    ...["session drain", "blocking drain", "background drain", "session drained"],
-  ]);
+  const close = ["session close", "blocking close", "background close"];
+  const cancel = ["session cancel", "blocking cancel", ...Array(5).fill("run cancel"), "background cancel"];
+  const drain = ["session drain", "blocking drain", "background drain", "session drained"];
+  expect(events.map(label).slice(0, 15)).toEqual([...close, ...cancel, ...drain]);
   expect(log).toEqual([]);
 
   release();
