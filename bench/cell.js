@@ -17,7 +17,7 @@ async function setUp(sessionCount, options = {}) {
   return {
     stack,
     sessions,
-    async perform(session) {
+    perform: async (session) => {
       if (options.job === "review") assert.equal(await stack.review(session), "allow");
       else {
         await stack.append(session, conversation());
