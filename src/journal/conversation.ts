@@ -1,5 +1,5 @@
 import type { Message } from "../transcript/message.js";
-import { estimateMessage } from "../transcript/tokens.js";
+import { estimateMessage, estimateText } from "../transcript/tokens.js";
 import { userTextOf, type UserWords } from "../transcript/user-words.js";
 import type { Compaction, Messages } from "./records.js";
 import { View } from "./view.js";
@@ -31,6 +31,7 @@ export class Conversation {
   /** The last is in force. A rewind into its range uncovers the one before. */
   #applied: Applied[] = [];
   #view: View | undefined;
+  #previewed: { compaction: Compaction; version: number; view: View } | undefined;
 
   constructor(keepsHistory = false) {
     this.keepsHistory = keepsHistory;
@@ -46,26 +47,29 @@ export class Conversation {
 
   get view(): View {
     const applied = this.#applied.at(-1);
-    return this.#extend((this.#view ??= this.#startView(applied?.compaction, applied?.reasoningFrom ?? 0)));
+    return this.#extend((this.#view ??= new View(this, applied?.compaction, applied?.reasoningFrom ?? 0)));
   }
 
   /** The view as it would be after `compaction`. */
   preview(compaction: Compaction): View {
-    return this.#extend(this.#startView(compaction, this.length));
+    const view = this.#extend(new View(this, compaction, this.length));
+    this.#previewed = { compaction, version: this.version, view };
+    return view;
   }
 
   append({ messages, origin, synced, outdatedView }: Messages): void {
     if (synced) this.keepsHistory = true;
     for (const message of messages) {
       const index = this.length;
-      const tokens = estimateMessage(message);
+      const cost = estimateMessage(message);
       this.messages.push(message);
-      this.costs.push(tokens);
+      this.costs.push(cost);
       if (message.role === "system") this.systemMessages.push({ index, message });
       if (message.role !== "user" || origin === "host") continue;
-      const text = userTextOf(message);
-      if (text !== undefined) this.userWords.push({ index, text, tokens });
       this.wordsVersion++;
+      const text = userTextOf(message);
+      if (text === undefined) continue;
+      this.userWords.push({ index, text, tokens: text === message.content ? cost : estimateText(text) });
     }
     const applied = this.#applied.at(-1);
     if (outdatedView && applied) {
@@ -107,21 +111,15 @@ export class Conversation {
     }
     this.#applied.push({ compaction, reasoningFrom: this.length });
     this.summaryVersion++;
-    this.#changeView();
+    const previewed = this.#previewed;
+    const isPreviewed = previewed?.compaction === compaction && previewed.version === this.version;
+    this.#changeView(isPreviewed ? previewed.view : undefined);
   }
 
-  #changeView(): void {
-    this.#view = undefined;
+  #changeView(view?: View): void {
+    this.#view = view;
+    this.#previewed = undefined;
     this.version++;
-  }
-
-  #startView(compaction: Compaction | undefined, reasoningFrom: number): View {
-    const summarized = this.systemMessages.filter(({ index }) => index < (compaction?.cut ?? 0));
-    return new View(
-      summarized.map(({ message }) => message),
-      compaction,
-      reasoningFrom,
-    );
   }
 
   #extend(view: View): View {

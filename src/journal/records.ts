@@ -81,8 +81,8 @@ export interface Compaction {
   readonly rewinds: number;
   /** Empty when results were clipped and nothing was summarized. */
   readonly summary: string;
-  /** What the user wrote before the cut, as it is shown under the summary. */
-  readonly userWords: string;
+  /** How much of what the user wrote before the cut is shown under the summary. */
+  readonly wordsTokens: number;
   /** Tool results between `cut` and `seen` are shown clipped to this size. */
   readonly clipTokens?: number;
   /** Summarized calls whose results may still arrive. */

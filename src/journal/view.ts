@@ -1,26 +1,44 @@
+import { sum } from "../support/data.js";
 import { partsOf, type Message, type Part } from "../transcript/message.js";
 import { withoutReasoning, withResultsClipped } from "../transcript/shrink.js";
 import { estimateMessage } from "../transcript/tokens.js";
-import { summaryMessage } from "../transcript/user-words.js";
+import { SummaryMessage } from "../transcript/summary-message.js";
+import type { UserWords } from "../transcript/user-words.js";
 import type { Compaction } from "./records.js";
+
+/** What a conversation remembers even of its summarized messages. */
+interface Past {
+  readonly userWords: readonly UserWords[];
+  readonly systemMessages: readonly { readonly index: number; readonly message: Message }[];
+}
 
 /** What the model should see: system messages, the summary, then the messages after the cut. It only grows. */
 export class View {
-  readonly messages: Message[] = [];
-  tokens = 0;
+  tokens: number;
   /** The position in the conversation of the next message to add. */
   next: number;
+  readonly #systemMessages: Message[];
+  readonly #summary: SummaryMessage | undefined;
+  readonly #tail: Message[] = [];
   readonly #compaction: Compaction | undefined;
   readonly #reasoningFrom: number;
   #openCalls: readonly Message[];
 
-  constructor(systemMessages: readonly Message[], compaction: Compaction | undefined, reasoningFrom: number) {
+  constructor(past: Past, compaction: Compaction | undefined, reasoningFrom: number) {
     this.next = compaction?.cut ?? 0;
     this.#compaction = compaction;
     this.#reasoningFrom = reasoningFrom;
     this.#openCalls = compaction?.openCalls ?? [];
-    for (const message of systemMessages) this.#push(message);
-    if (compaction?.summary) this.#push(summaryMessage(compaction.summary, compaction.userWords));
+    this.#systemMessages = past.systemMessages
+      .filter(({ index }) => index < this.next)
+      .map(({ message }) => message);
+    this.#summary = compaction?.summary ? new SummaryMessage(compaction, past.userWords) : undefined;
+    this.tokens = sum(this.#systemMessages, estimateMessage) + (this.#summary?.tokens ?? 0);
+  }
+
+  /** A new array each time. */
+  get messages(): Message[] {
+    return this.#systemMessages.concat(this.#summary?.message ?? [], this.#tail);
   }
 
   add(message: Message, tokens: number): void {
@@ -31,14 +49,15 @@ export class View {
   }
 
   #push(message: Message, tokens = estimateMessage(message)): void {
-    this.messages.push(message);
+    this.#tail.push(message);
     this.tokens += tokens;
   }
 
   /** Providers sign reasoning against all that precedes it, and refuse it once that has changed. */
   #shrink(message: Message, index: number): Message | undefined {
-    const { clipTokens, seen = 0 } = this.#compaction ?? {};
-    const clipped = clipTokens && index < seen ? withResultsClipped(message, clipTokens) : message;
+    const compaction = this.#compaction;
+    const isClipped = compaction?.clipTokens && index < compaction.seen;
+    const clipped = isClipped ? withResultsClipped(message, compaction.clipTokens) : message;
     return index < this.#reasoningFrom ? withoutReasoning(clipped) : clipped;
   }
 

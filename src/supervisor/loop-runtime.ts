@@ -105,7 +105,7 @@ export class LoopRuntime implements FacilityLoop {
   showView(): Message[] {
     const { view, summaryVersion } = this.conversation;
     this.#shown = { tokens: view.tokens, summaryVersion };
-    return view.messages.slice();
+    return view.messages;
   }
 
   reportInputTokens(tokens: number): void {

@@ -26,6 +26,7 @@ export function deepFreeze<T>(value: T): T {
 
 export function sum<T>(items: readonly T[], measure: (item: T) => number): number {
   let total = 0;
-  for (const item of items) total += measure(item);
+  // Messages are frozen, and V8 has no fast iterator for a frozen array.
+  for (let at = 0; at < items.length; at++) total += measure(items[at]!);
   return total;
 }

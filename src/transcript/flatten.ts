@@ -12,7 +12,10 @@ const DATA_URL = /data:([\w.+/-]{0,80})(?:;[\w.=-]{1,80}){0,3};base64,[\w+/=-]+/
 export function flatten({ role, content }: Message, mark: string): string {
   if (typeof content === "string") return `${mark} ${role}\n${withoutDataUrls(content)}\n`;
   let text = "";
-  for (const part of content) if (!isReasoning(part)) text += `${mark} ${flattenPart(part, role)}\n`;
+  for (let at = 0; at < content.length; at++) {
+    const part = content[at]!;
+    if (!isReasoning(part)) text += `${mark} ${flattenPart(part, role)}\n`;
+  }
   return text;
 }
 

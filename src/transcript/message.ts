@@ -106,7 +106,6 @@ export function textOf({ content }: Message): string {
   return content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
 }
 
-/** Covers `reasoning-file` as well. */
-export function isReasoning(part: Part): boolean {
-  return part.type.startsWith("reasoning");
+export function isReasoning({ type }: { type: string }): boolean {
+  return type === "reasoning" || type === "reasoning-file";
 }

@@ -23,8 +23,8 @@ export class Pairing {
 
   read({ content }: Message, at: number): void {
     if (typeof content === "string") return;
-    for (const part of content) {
-      const call = this.#follow(part, at);
+    for (let index = 0; index < content.length; index++) {
+      const call = this.#follow(content[index]!, at);
       if (call) call.lastAt = at;
     }
   }

@@ -73,8 +73,10 @@ class Copy implements Snapshot<unknown> {
       this.refuse("input_too_large", `is nested deeper than ${MAX_NESTING} levels, or refers to itself`);
     }
     if (Array.isArray(value)) {
-      const items: unknown[] = [];
-      for (const item of value) items.push(this.#copy(item, depth) ?? null);
+      this.#count(value.length);
+      // An array that grows by `push` would keep spare room for as long as the message is kept.
+      const items = [...(value as unknown[])];
+      for (let at = 0; at < items.length; at++) items[at] = this.#copy(items[at], depth) ?? null;
       return Object.freeze(items);
     }
     if (Object.getPrototypeOf(value) === Object.prototype) return this.#copyFields(value, depth);

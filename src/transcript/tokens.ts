@@ -2,6 +2,7 @@
  * A token estimate that is cheap enough to run on every message. Tokenizers start a new token where the
  * kind of character changes, so it prices pairs of neighbouring characters, and reads only a sample.
  */
+import { sum } from "../support/data.js";
 import type { Message, Part, ToolOutput } from "./message.js";
 
 const LOWER = 0;
@@ -33,6 +34,7 @@ const ASCII_KIND = Uint8Array.from({ length: 128 }, (_, code) => {
 /** A prime, so that the sample seldom keeps step with columns or repeated lines. */
 const STRIDE = 13;
 export const MAX_CHARACTERS_PER_TOKEN = 4;
+export const MAX_TOKENS_PER_CHARACTER = Math.max(...PAIR_COST);
 const MESSAGE_TOKENS = 6;
 const TOOL_PART_TOKENS = 20;
 const IMAGE_TOKENS = 1600;
@@ -56,9 +58,7 @@ export function estimateText(text: string): number {
 
 export function estimateMessage({ content }: Message): number {
   if (typeof content === "string") return MESSAGE_TOKENS + estimateText(content);
-  let tokens = MESSAGE_TOKENS;
-  for (const part of content) tokens += estimatePart(part);
-  return tokens;
+  return MESSAGE_TOKENS + sum<Part>(content, estimatePart);
 }
 
 export function estimatePart(part: Part): number {

@@ -8,20 +8,15 @@ export interface UserWords {
   readonly tokens: number;
 }
 
-const SUMMARY_OPENING =
+export const SUMMARY_OPENING =
   "[Record of the earlier conversation, compacted by the harness. It is background, not a new request. " +
   "Carry on from where the work stands.]";
-
-export function summaryMessage(summary: string, userWords: string): Message {
-  const content = `${SUMMARY_OPENING}\n\n<summary>\n${summary}\n</summary>${userWords}`;
-  return Object.freeze({ role: "user", content, summary: true });
-}
 
 /** A summary has the user's role, and a host may hand it back, perhaps without its flag. */
 export function userTextOf(message: Message): string | undefined {
   if (message.role !== "user" || message.summary) return undefined;
   const text = textOf(message);
-  return text === "" || text.startsWith(SUMMARY_OPENING) ? undefined : text;
+  return text === "" || text.startsWith(SUMMARY_OPENING) ? undefined : text.toWellFormed();
 }
 
 /** Past this many messages that do not fit, older ones are not tried. */

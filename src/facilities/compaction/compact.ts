@@ -2,7 +2,7 @@
 import { requireSpec, type FacilityLoop, type FacilitySession } from "../facility.js";
 import type { Usage } from "../../inference/usage.js";
 import type { Compaction } from "../../journal/records.js";
-import { carriedWords } from "./carried-words.js";
+import { TAG_TOKENS } from "../../transcript/summary-message.js";
 import { COMPACTION } from "./definition.js";
 import type { Meter } from "./meter.js";
 import { Pieces } from "./pieces.js";
@@ -106,7 +106,7 @@ async function commit(
     seen,
     rewinds,
     summary: summary.text,
-    userWords: "",
+    wordsTokens: 0,
     ...(clipTokens && { clipTokens }),
     ...(openCalls.length > 0 && { openCalls }),
   };
@@ -116,8 +116,8 @@ async function commit(
   const first = conversation.userWords[0]?.tokens ?? 0;
   // A summary that came out long, or messages that came meanwhile, take room from all but the first message.
   const spare = Math.min(target - withoutWords, (before - withoutWords) * WORDS_SHARE_OF_SAVING);
-  const budget = Math.min(planned.wordsTokens, Math.max(spare, first + 16));
-  const record = Object.freeze({ ...bare, userWords: carriedWords(conversation.userWords, cut, budget) });
+  const wordsTokens = Math.floor(Math.min(planned.wordsTokens, Math.max(spare, first + TAG_TOKENS)));
+  const record = Object.freeze({ ...bare, wordsTokens });
   const after = conversation.preview(record).tokens;
   if (after >= before) return skipped("summary_not_smaller");
 

@@ -3,7 +3,7 @@ import { breathe } from "../../support/async.js";
 import { flatten } from "../../transcript/flatten.js";
 import type { Message } from "../../transcript/message.js";
 import { headWithinBytes, safeCut } from "../../transcript/text.js";
-import { estimateText, MAX_CHARACTERS_PER_TOKEN } from "../../transcript/tokens.js";
+import { estimateText, MAX_CHARACTERS_PER_TOKEN, MAX_TOKENS_PER_CHARACTER } from "../../transcript/tokens.js";
 import { MESSAGES_PER_TURN } from "./plan.js";
 
 export interface Size {
@@ -41,6 +41,8 @@ export class Pieces {
     const wanted = Math.min(tokens * MAX_CHARACTERS_PER_TOKEN, bytes);
     while (this.#head.length <= wanted && this.#next < this.#sections.length)
       this.#head += this.#sections[this.#next++];
+    if (this.#head.length <= Math.min(tokens / MAX_TOKENS_PER_CHARACTER, bytes / 3))
+      return { text: this.#head, isLast: true };
     let text = headWithinBytes(this.#head.slice(0, safeCut(this.#head, wanted)), bytes);
     for (let cost = estimateText(text); cost > tokens; cost = estimateText(text)) {
       text = text.slice(0, safeCut(text, Math.floor(text.length * 0.98 * (tokens / cost))));

@@ -4,6 +4,7 @@ import { breathe } from "../../support/async.js";
 import { sum } from "../../support/data.js";
 import { partsOf, withParts, type Message } from "../../transcript/message.js";
 import { Pairing, type Call } from "../../transcript/pairing.js";
+import { FRAME_TOKENS, TAG_TOKENS } from "../../transcript/summary-message.js";
 import { estimateMessage, estimatePart } from "../../transcript/tokens.js";
 
 export const MESSAGES_PER_TURN = 2048;
@@ -11,8 +12,6 @@ const MAX_SUMMARY_TOKENS = 4000;
 const MAX_WORDS_TOKENS = 20_000;
 const MIN_CLIPPED_TOKENS = 48;
 const MAX_OPEN_CALLS = 16;
-/** The frame around a summary and around the user's first message. */
-const FRAME_TOKENS = 120;
 
 export interface Plan {
   readonly cut: number;
@@ -38,7 +37,7 @@ export async function plan(conversation: Conversation, target: number, keepRecen
     target - FRAME_TOKENS - sum(conversation.systemMessages, ({ message }) => estimateMessage(message)),
   );
   const summaryTokens = Math.min(room * 0.25, MAX_SUMMARY_TOKENS);
-  const firstWords = Math.min(conversation.userWords[0]?.tokens ?? 0, room * 0.5);
+  const firstWords = Math.min((conversation.userWords[0]?.tokens ?? 0) + TAG_TOKENS, room * 0.5);
   const wordsTokens = Math.min(firstWords + room * 0.15, Math.max(firstWords, MAX_WORDS_TOKENS));
   const tailRoom = room - summaryTokens - wordsTokens;
 
