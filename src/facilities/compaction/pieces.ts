@@ -4,7 +4,9 @@ import { flatten } from "../../transcript/flatten.js";
 import type { Message } from "../../transcript/message.js";
 import { headWithinBytes, safeCut } from "../../transcript/text.js";
 import { estimateText, MAX_CHARACTERS_PER_TOKEN, MAX_TOKENS_PER_CHARACTER } from "../../transcript/tokens.js";
-import { MESSAGES_PER_TURN } from "./plan.js";
+
+/** Each block is flattened in a turn of its own. */
+const MESSAGES_PER_BLOCK = 256;
 
 export interface Size {
   readonly tokens: number;
@@ -17,17 +19,21 @@ export class Pieces {
   readonly mark = `@${uuid().slice(0, 8)}`;
   /** How many characters there were in all. */
   length = 0;
-  readonly #sections: string[] = [];
+  readonly #blocks: string[] = [];
   #next = 0;
-  /** Sections that have been joined but not yet consumed. */
+  /** Blocks that have been joined but not yet consumed. */
   #head = "";
 
   async load(earlierSummary: string, messages: readonly Message[]): Promise<this> {
-    if (earlierSummary) this.#add(this.summarySection(earlierSummary));
-    for (let at = 0; at < messages.length; at++) {
-      if (at % MESSAGES_PER_TURN === MESSAGES_PER_TURN - 1) await breathe();
-      // System messages stay in the view as they are.
-      if (messages[at]!.role !== "system") this.#add(flatten(messages[at]!, this.mark));
+    this.#add(this.summarySection(earlierSummary));
+    for (let from = 0; from < messages.length; from += MESSAGES_PER_BLOCK) {
+      if (from > 0) await breathe();
+      let block = "";
+      for (const message of messages.slice(from, from + MESSAGES_PER_BLOCK)) {
+        // System messages stay in the view as they are.
+        if (message.role !== "system") block += flatten(message, this.mark);
+      }
+      this.#add(block.toWellFormed());
     }
     return this;
   }
@@ -39,8 +45,8 @@ export class Pieces {
   /** The longest start of what is left that fits. It ends between sections, unless one alone is too long. */
   peek({ tokens, bytes }: Size): { text: string; isLast: boolean } {
     const wanted = Math.min(tokens * MAX_CHARACTERS_PER_TOKEN, bytes);
-    while (this.#head.length <= wanted && this.#next < this.#sections.length)
-      this.#head += this.#sections[this.#next++];
+    while (this.#head.length <= wanted && this.#next < this.#blocks.length)
+      this.#head += this.#blocks[this.#next++];
     if (this.#head.length <= Math.min(tokens / MAX_TOKENS_PER_CHARACTER, bytes / 3))
       return { text: this.#head, isLast: true };
     let text = headWithinBytes(this.#head.slice(0, safeCut(this.#head, wanted)), bytes);
@@ -57,8 +63,8 @@ export class Pieces {
     this.#head = rest === "" || rest.startsWith(this.mark) ? rest : `${this.mark} continued\n${rest}`;
   }
 
-  #add(section: string): void {
-    this.#sections.push(section);
-    this.length += section.length;
+  #add(block: string): void {
+    this.#blocks.push(block);
+    this.length += block.length;
   }
 }

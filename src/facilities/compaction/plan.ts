@@ -7,7 +7,7 @@ import { Pairing, type Call } from "../../transcript/pairing.js";
 import { FRAME_TOKENS, TAG_TOKENS } from "../../transcript/summary-message.js";
 import { estimateMessage, estimatePart } from "../../transcript/tokens.js";
 
-export const MESSAGES_PER_TURN = 2048;
+const MESSAGES_PER_TURN = 2048;
 const MAX_SUMMARY_TOKENS = 4000;
 const MAX_WORDS_TOKENS = 20_000;
 const MIN_CLIPPED_TOKENS = 48;

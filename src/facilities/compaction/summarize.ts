@@ -73,7 +73,7 @@ export async function summarize<Result>(
       loop,
       signal,
       notAfter,
-      input: (opening + soFar + piece.text + closing).toWellFormed(),
+      input: opening + soFar + piece.text + closing,
       validate: (output) => (piece.isLast ? asText(output) : leavingRoom(asText(output), room)),
       finalize(outcome) {
         runIds.push(outcome.runId);
@@ -108,7 +108,7 @@ function frame(
     spec.limits.outputBytes / 6,
   );
   const words = Math.max(MIN_WORDS, Math.round(tokens * WORDS_PER_TOKEN));
-  const extra = instructions ? `\n${instructions}` : "";
+  const extra = instructions ? `\n${instructions.toWellFormed()}` : "";
   return {
     opening: `Only lines that start with ${mark} are headings.\n`,
     closing: `\n${mark} task\nSummarize all of the above in at most ${words} words.${extra}`,

@@ -7,7 +7,9 @@ import { decode, encode } from "./codec.js";
 import type { Append, Database, SessionRow } from "./database.js";
 
 const ENCODED_BYTES_PER_TURN = 1 << 20;
-const MAX_GROUP_BYTES = 8 << 20;
+/** With groups this small and two of them under way, the host prepares one while the database writes the other. */
+const MAX_GROUP_BYTES = 512 << 10;
+const MAX_COMMITS = 2;
 
 interface Queued {
   readonly append: Append;
@@ -19,7 +21,8 @@ interface Queued {
 export class DatabaseStore implements Store {
   readonly #database: Database;
   readonly #queue: Queued[] = [];
-  #committing: Promise<void> | undefined;
+  readonly #commits = new Set<Promise<void>>();
+  #isCommitDue = false;
 
   constructor(database: Database) {
     this.#database = database;
@@ -45,7 +48,7 @@ export class DatabaseStore implements Store {
     }
     const met = deferred<Head | undefined>();
     this.#queue.push({ append: { id, epoch, seq, bodies }, bytes, met });
-    this.#committing ??= this.#commitAll();
+    this.#commitSoon();
     isNewAppend(id, await met.promise, epoch, seq, records.length);
   }
 
@@ -76,24 +79,40 @@ export class DatabaseStore implements Store {
   }
 
   async close(): Promise<void> {
-    await this.#committing;
+    do await Promise.all(this.#commits);
+    while (this.#startCommits());
     await this.#database.close();
   }
 
-  /** While one commit is on its way to the disk, the next group gathers. */
-  async #commitAll(): Promise<void> {
-    do {
-      // The sessions that the last commit woke are about to append again.
-      await new Promise((resolve) => process.nextTick(resolve));
-      const group = this.#takeGroup();
-      try {
-        const heads = await this.#database.commit(group.map(({ append }) => append));
-        group.forEach(({ met }, at) => met.resolve(heads[at]));
-      } catch (error) {
-        for (const { met } of group) met.reject(error);
-      }
-    } while (this.#queue.length > 0);
-    this.#committing = undefined;
+  /** The sessions that one commit wakes all append again before the next tick. */
+  #commitSoon(): void {
+    if (this.#isCommitDue) return;
+    this.#isCommitDue = true;
+    process.nextTick(() => {
+      this.#isCommitDue = false;
+      this.#startCommits();
+    });
+  }
+
+  /** Returns whether any commit is under way. */
+  #startCommits(): boolean {
+    while (this.#queue.length > 0 && this.#commits.size < MAX_COMMITS) {
+      const commit = this.#commit(this.#takeGroup()).then(() => {
+        this.#commits.delete(commit);
+        this.#commitSoon();
+      });
+      this.#commits.add(commit);
+    }
+    return this.#commits.size > 0;
+  }
+
+  async #commit(group: Queued[]): Promise<void> {
+    try {
+      const heads = await this.#database.commit(group.map(({ append }) => append));
+      group.forEach(({ met }, at) => met.resolve(heads[at]));
+    } catch (error) {
+      for (const { met } of group) met.reject(error);
+    }
   }
 
   #takeGroup(): Queued[] {
