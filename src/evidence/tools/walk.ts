@@ -1,8 +1,8 @@
 import { statSync, type Dirent } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import ignore, { type Ignore } from "ignore";
 import { breathe } from "../../support/async.js";
+import { gitignore, type Ignore } from "../workspace/gitignore.js";
 import { DEFAULT_READ_BYTES, readRawText } from "../workspace/read-text.js";
 
 const MAX_ENTRIES = 200_000;
@@ -93,7 +93,7 @@ export class Walk {
     if (this.#includeIgnored) return [];
     try {
       const { text } = readRawText(join(this.#root, prefix, ".gitignore"), DEFAULT_READ_BYTES);
-      return [{ prefix, matcher: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }];
+      return [{ prefix, matcher: gitignore(text, { ignorecase: false }) }];
     } catch {
       return [];
     }

@@ -1,5 +1,5 @@
 /** The one secret policy of every tool: files that are never read, and text that is never shown. */
-import ignore, { type Ignore } from "ignore";
+import { gitignore, type Ignore } from "./gitignore.js";
 
 /** In .gitignore syntax, without regard to case. */
 const SECRET_FILES = `
@@ -35,9 +35,7 @@ export function extendSecrets(patterns: readonly string[]): void {
 /** `name` is a path from the workspace's root, with forward slashes. */
 export function isSecret(name: string): boolean {
   if (lookups++ % LOOKUPS_PER_MATCHER === 0) {
-    matchers = [SECRET_FILES, extraFiles].map((patterns) =>
-      ignore({ allowRelativePaths: true }).add(patterns),
-    );
+    matchers = [SECRET_FILES, extraFiles].map((patterns) => gitignore(patterns, { ignorecase: true }));
   }
   return name !== "" && matchers.some((matcher) => matcher.ignores(name));
 }

@@ -1,0 +1,12 @@
+import type { Ignore } from "ignore";
+import { ignore } from "../../support/lazy-dependencies.js";
+
+export type { Ignore };
+
+/** A matcher for patterns in .gitignore syntax. It takes any name, even one such as "..." that looks like a path. */
+export function gitignore(
+  patterns: string | readonly string[],
+  { ignorecase }: { ignorecase: boolean },
+): Ignore {
+  return ignore()({ ignorecase, allowRelativePaths: true }).add(patterns);
+}
