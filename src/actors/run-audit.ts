@@ -1,13 +1,13 @@
-import { v4 as uuid } from "uuid";
 import type { AuditedFailure } from "../errors.js";
 import type { ModelKey } from "../inference/model.js";
 import type { Usage } from "../inference/usage.js";
 import type { HustleCompleted, HustleFailed, HustleStarted } from "../journal/records.js";
+import { randomId } from "../support/ids.js";
 import type { Invocation } from "./invocation.js";
 
 /** A run's identity and its two audit records. Nothing that the run reads or writes can get in here. */
 export class RunAudit {
-  readonly runId = uuid();
+  readonly runId = randomId();
   readonly #sessionId: string;
   readonly #invocation: Invocation;
   readonly #startedAt = performance.now();

@@ -42,6 +42,8 @@ export class Thread {
       concurrentTasksPerWorker: Number.MAX_SAFE_INTEGER,
       atomics: "disabled",
       recordTiming: false,
+      // Little is alive in a worker at any time, so the default of 48 MB would buy no speed.
+      resourceLimits: { maxYoungGenerationSizeMb: 4 },
       execArgv: readOnlyFlags(policy),
       env: { ...process.env, TSX_DISABLE_CACHE: "1" },
     }).on("error", ignore);

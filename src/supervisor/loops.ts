@@ -1,8 +1,8 @@
 /** Opening, restoring and finding a session's loops. */
-import { v4 as uuid } from "uuid";
 import { AdmissionError } from "../errors.js";
 import type { LoopOpened } from "../journal/records.js";
 import { ignore } from "../support/async.js";
+import { randomId } from "../support/ids.js";
 import { LoopRuntime } from "./loop-runtime.js";
 import type { Loop } from "./loop.js";
 import type { Supervisor } from "./supervisor.js";
@@ -18,7 +18,9 @@ export async function startLoops(supervisor: Supervisor): Promise<void> {
     (name) => !loops.some((loop) => loop.root === loop && loop.opened.name === name),
   );
   await Promise.all(
-    missing.map((name) => revive(supervisor, { type: "LoopOpened", loopId: uuid(), name })!.recordOpening()),
+    missing.map((name) =>
+      revive(supervisor, { type: "LoopOpened", loopId: randomId(), name })!.recordOpening(),
+    ),
   );
 }
 
@@ -26,7 +28,7 @@ export function spawnLoop(supervisor: Supervisor, name: string, parent: LoopRunt
   parent.requireOpen();
   const opened = {
     type: "LoopOpened",
-    loopId: uuid(),
+    loopId: randomId(),
     name,
     parentId: parent.id,
     rootId: parent.root.id,

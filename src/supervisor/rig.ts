@@ -1,4 +1,3 @@
-import { v7 as sortableUuid } from "uuid";
 import { z } from "zod";
 import * as is from "../definition/options.js";
 import { AdmissionError } from "../errors.js";
@@ -9,6 +8,7 @@ import type { AuditRecord } from "../journal/records.js";
 import { fenced, type SessionInfo } from "../journal/store.js";
 import { RigCapacity } from "../lanes/rig-capacity.js";
 import { ignore, within } from "../support/async.js";
+import { sortableId } from "../support/ids.js";
 import { audit, listSessions, readSession, type StoredSession } from "./archive.js";
 import { startLoops } from "./loops.js";
 import { restore, wrongOwner, type OpenRequest } from "./restore.js";
@@ -81,7 +81,7 @@ export class Rig {
 
   /** Creates the session, or restores it if `id` exists. One that is open and well in this rig is returned as it is. */
   async openSession(options?: OpenOptions): Promise<Session> {
-    const { id = sortableUuid(), owner, workspace } = is.parseArguments(openOptions, options);
+    const { id = sortableId(), owner, workspace } = is.parseArguments(openOptions, options);
     return this.#inTurn(id, () => this.#openSession({ id, owner, workspace, create: true }));
   }
 

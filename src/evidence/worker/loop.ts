@@ -25,9 +25,11 @@ export async function runLoop(
   let progress = start;
   for (let calls: readonly Call[] | undefined = first; calls;) {
     checkCalls(scope, calls, progress);
-    const report = await runRound(scope, host, calls, progress);
-    calls = await host.next(report);
-    progress = { ...report.progress, rounds: progress.rounds + 1 };
+    calls = await runRound(scope, host, calls, progress).then((report) => {
+      // Only this much is kept while the model thinks, since thousands of loops may be waiting.
+      progress = { ...report.progress, rounds: progress.rounds + 1 };
+      return host.next(report);
+    });
   }
 }
 

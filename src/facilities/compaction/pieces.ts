@@ -1,9 +1,9 @@
-import { v4 as uuid } from "uuid";
 import { breathe } from "../../support/async.js";
 import { flatten } from "../../transcript/flatten.js";
 import type { Message } from "../../transcript/message.js";
 import { headWithinBytes, safeCut } from "../../transcript/text.js";
 import { estimateText, MAX_CHARACTERS_PER_TOKEN, MAX_TOKENS_PER_CHARACTER } from "../../transcript/tokens.js";
+import { randomId } from "../../support/ids.js";
 
 /** Each block is flattened in a turn of its own. */
 const MESSAGES_PER_BLOCK = 256;
@@ -16,7 +16,7 @@ export interface Size {
 /** The text that is to be summarized, handed out a piece at a time. Nothing is skipped. */
 export class Pieces {
   /** Starts every heading. It is random, so that no content can forge a heading. */
-  readonly mark = `@${uuid().slice(0, 8)}`;
+  readonly mark = `@${randomId().slice(0, 8)}`;
   /** How many characters there were in all. */
   length = 0;
   readonly #blocks: string[] = [];
@@ -28,12 +28,14 @@ export class Pieces {
     this.#add(this.summarySection(earlierSummary));
     for (let from = 0; from < messages.length; from += MESSAGES_PER_BLOCK) {
       if (from > 0) await breathe();
-      let block = "";
-      for (const message of messages.slice(from, from + MESSAGES_PER_BLOCK)) {
-        // System messages stay in the view as they are.
-        if (message.role !== "system") block += flatten(message, this.mark);
-      }
-      this.#add(block.toWellFormed());
+      // System messages stay in the view as they are.
+      const block = messages.slice(from, from + MESSAGES_PER_BLOCK).filter(({ role }) => role !== "system");
+      this.#add(
+        block
+          .map((message) => flatten(message, this.mark))
+          .join("")
+          .toWellFormed(),
+      );
     }
     return this;
   }
