@@ -64,9 +64,11 @@ export function conversation(count = 10) {
   return messages;
 }
 
+const scratch = realpathSync(mkdtempSync(join(tmpdir(), "hustle-bench-")));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
 export function scratchFolder() {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "hustle-bench-")));
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+  const folder = mkdtempSync(join(scratch, "folder-"));
   for (const name of ["build.sh", "Makefile"]) writeFileSync(join(folder, name), text(FILE_BYTES));
   return folder;
 }
