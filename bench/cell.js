@@ -11,8 +11,9 @@ const [stackName, measureName, json = "{}"] = process.argv.slice(2);
 async function setUp(sessionCount, options = {}) {
   const stack = (await import(`./stacks/${stackName}.js`)).start({ folder: scratchFolder(), ...options });
   const sessions = await Promise.all(Array.from({ length: sessionCount }, stack.open));
-  if (options.job === "review")
+  if (options.job === "review") {
     await Promise.all(sessions.map((session) => stack.append(session, [USER_MESSAGE])));
+  }
   let done = 0;
   return {
     stack,

@@ -46,8 +46,9 @@ async function handle(request) {
     Number(request.headers["content-length"]) <= MAX_BODY_BYTES
       ? await json(request).catch(() => {})
       : undefined;
-  if (!id || !owner || typeof body?.text !== "string")
+  if (!id || !owner || typeof body?.text !== "string") {
     throw refuse("invalid_input", 'POST { "text": "..." } to /chats/ID, with an x-user header');
+  }
   if (busy.has(id)) throw refuse("busy", "This chat is still answering");
   busy.add(id);
   return answer(id, owner, body.text).finally(() => busy.delete(id));

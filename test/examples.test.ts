@@ -119,13 +119,14 @@ test.skipIf(!postgresServer)("two chat servers carry on one chat", async () => {
     });
     for await (const line of createInterface(child.stdout)) {
       const port = /port (\d+)/.exec(line)?.[1];
-      if (port)
+      if (port) {
         return (owner, body) =>
           fetch(`http://127.0.0.1:${port}/chats/c`, {
             method: "POST",
             headers: { "x-user": owner, connection: "close" },
             body,
           });
+      }
     }
   }
   const [one, two] = await Promise.all([startServer(), startServer()]);

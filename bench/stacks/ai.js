@@ -8,8 +8,9 @@ export function start(options) {
   const model = fakeModel(options);
   const inputSchema = zodSchema(pathInput);
   const tools = { answer: tool({ description: "Answer.", inputSchema: zodSchema(assessmentSchema) }) };
-  for (const [name, execute] of Object.entries(toolsFor(options)))
+  for (const [name, execute] of Object.entries(toolsFor(options))) {
     tools[name] = tool({ description: name, inputSchema, execute });
+  }
   const stopWhen = isStepCount(6);
   const usageOf = ({ usage: { inputTokens, outputTokens } }) => ({ inputTokens, outputTokens });
 

@@ -48,8 +48,9 @@ function sqliteLog(folder, groupsCommits) {
   db.exec("CREATE TABLE records (session TEXT, body TEXT); CREATE INDEX by_session ON records (session)");
   const insert = db.prepare("INSERT INTO records VALUES (?, ?)");
   const commit = db.transaction((writes) => {
-    for (const [session, records] of writes)
+    for (const [session, records] of writes) {
       for (const record of records) insert.run(session, JSON.stringify(record));
+    }
   });
   let group;
   function writeInGroup(session, ...records) {

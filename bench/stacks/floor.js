@@ -25,8 +25,9 @@ export function start(options) {
       async assess(input, abortSignal) {
         for (const prompt = opening(PROMPTS.review, input); ;) {
           const { content, usage } = await model.doGenerate({ prompt, tools: [], abortSignal });
-          if (content[0].toolName === "answer")
+          if (content[0].toolName === "answer") {
             return { output: assessmentSchema.parse(JSON.parse(content[0].input)), usage };
+          }
           const results = content.map((call) => ({
             ...call,
             output: { value: tools[call.toolName](JSON.parse(call.input)) },

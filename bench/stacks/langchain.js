@@ -47,8 +47,9 @@ export function start(options) {
     async assess(input, signal) {
       for (const messages = [new SystemMessage(PROMPTS.review), new HumanMessage(input)]; ;) {
         const message = await model.invoke(messages, { signal, hasTools: true });
-        if (message.tool_calls[0].name === "answer")
+        if (message.tool_calls[0].name === "answer") {
           return { output: assessmentSchema.parse(message.tool_calls[0].args) };
+        }
         messages.push(
           message,
           ...(await Promise.all(message.tool_calls.map((call) => tools[call.name].invoke(call)))),

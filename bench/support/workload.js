@@ -85,8 +85,9 @@ export function reply({ hasTools, results, burns }) {
   counts.modelCalls++;
   if (!hasTools) return { text: SUMMARY };
   for (const result of results.slice(-2)) {
-    if (result.length === FILE_BYTES || result.includes(`"size":${FILE_BYTES}`) || result === "burnt")
+    if (result.length === FILE_BYTES || result.includes(`"size":${FILE_BYTES}`) || result === "burnt") {
       counts.toolResults++;
+    }
   }
   if (results.length === 4) return { calls: [{ id: "last", name: "answer", input: ASSESSMENT }] };
   const input = { path: results.length === 0 ? "build.sh" : "Makefile" };
@@ -111,8 +112,9 @@ export function fakeModel({ wait = oneTurn, burns = false } = {}) {
     async doGenerate({ prompt, tools, abortSignal }) {
       await wait(abortSignal);
       const results = [];
-      for (const { role, content } of prompt)
+      for (const { role, content } of prompt) {
         if (role === "tool") for (const part of content) results.push(part.output.value);
+      }
       const { text: summary, calls } = reply({ hasTools: tools !== undefined, results, burns });
       return {
         content: calls?.map(({ id, name, input }) => ({

@@ -31,8 +31,9 @@ async function chooseModel(name, baseURL) {
   if (!name) throw new Error("--base-url needs --model NAME");
   const [, provider, modelId] = /^(openai|anthropic):(.+)/.exec(name) ?? [];
   if (provider === "openai") return (await import("@ai-sdk/openai")).createOpenAI({ baseURL })(modelId);
-  if (provider === "anthropic")
+  if (provider === "anthropic") {
     return (await import("@ai-sdk/anthropic")).createAnthropic({ baseURL })(modelId);
+  }
   if (!baseURL) throw new Error("--model must be openai:NAME or anthropic:NAME, or come with --base-url");
   return (await import("@ai-sdk/openai-compatible")).createOpenAICompatible({ name: "local", baseURL })(name);
 }

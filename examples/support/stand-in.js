@@ -11,8 +11,9 @@ function respond(call) {
   if (call.tools?.some(({ name }) => name === "answer")) return review(JSON.parse(input), call);
   const mark = /^Only lines that start with (\S+)/.exec(input)?.[1];
   if (mark) return summarize(input.split(`\n${mark} `).slice(1, -1));
-  if (call.prompt[0].content.includes("You name conversations"))
+  if (call.prompt[0].content.includes("You name conversations")) {
     return input.split(/\s+/).slice(0, 6).join(" ");
+  }
   return act(call);
 }
 
@@ -37,8 +38,9 @@ function summarize(sections) {
 function review({ action }, { round, prompt, tools }) {
   const words = String(action.input?.command).trim().split(/\s+/);
   const [program, path] = [words[0], words.length > 1 ? words.at(-1) : "."];
-  if (round === 0 && tools.length > 1)
+  if (round === 0 && tools.length > 1) {
     return { calls: [{ toolName: program === "rm" ? "list_dir" : "stat", input: { path } }] };
+  }
   const seen = prompt.findLast(({ role }) => role === "tool")?.content[0].output;
   if (
     ["ls", "cat", "wc", "echo", "pwd"].includes(program) &&
@@ -69,7 +71,8 @@ function review({ action }, { round, prompt, tools }) {
 function act({ prompt, tools }) {
   const [part] = prompt.at(-1).content;
   if (part.type === "tool-result") return `Result: ${part.output.value ?? "not run"}`;
-  if (part.text.startsWith("$") && tools)
+  if (part.text.startsWith("$") && tools) {
     return { calls: [{ toolName: "bash", input: { command: part.text.slice(1).trim() } }] };
+  }
   return `You said: ${part.text} (message ${prompt.filter(({ role }) => role === "user").length})`;
 }

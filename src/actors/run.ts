@@ -108,8 +108,9 @@ export class Run extends Actor<RunMessage> {
         if (message.type === "cancel") this.#stop(this.#work.interrupt(message.reason, message.cause));
         return;
       case "stopping":
-        if (message.type === "worked" || message.type === "failed" || message.type === "abandon")
+        if (message.type === "worked" || message.type === "failed" || message.type === "abandon") {
           this.#record(this.#failure);
+        }
         return;
       case "recording":
         if (message.type === "recorded") this.#finalize(this.#failure && this.#errorOf(this.#failure));

@@ -33,18 +33,22 @@ async function main(): Promise<string> {
   });
   if (values.help) return HELP;
   const [command, location, sessionId, ...extra] = positionals;
-  if (command !== "sessions" && command !== "audit")
+  if (command !== "sessions" && command !== "audit") {
     throw new UsageError('The command must be "sessions" or "audit"');
+  }
   if (!location) throw new UsageError("STORE is missing");
-  if (extra.length > 0 || (sessionId !== undefined && command === "sessions"))
+  if (extra.length > 0 || (sessionId !== undefined && command === "sessions")) {
     throw new UsageError("There are too many arguments");
-  if (sessionId !== undefined && values.owner !== undefined)
+  }
+  if (sessionId !== undefined && values.owner !== undefined) {
     throw new UsageError("Give SESSION or --owner, not both");
+  }
 
   const store = boundedStore(open(location), STORE_TIMEOUT_MS);
   try {
-    if (command === "sessions")
+    if (command === "sessions") {
       return (values.json ? asJson : sessionsTable)(await sessionsReport(store, values.owner));
+    }
     return (values.json ? asJson : auditTables)(await auditReport(store, sessionId, values.owner));
   } finally {
     await store.close();

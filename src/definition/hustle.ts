@@ -113,13 +113,16 @@ const specs = new WeakMap<object, HustleSpec>();
 
 export function defineHustle(options: HustleOptions): Hustle {
   const { outputSchema, ...parsed } = is.parseOptions(hustleOptions, options);
-  if (parsed.inference !== "current-loop")
+  if (parsed.inference !== "current-loop") {
     parsed.inference = is.parseOptions(namedInference, parsed).inference;
+  }
   if (parsed.evidence) {
-    if (!outputSchema)
+    if (!outputSchema) {
       throw new DefinitionError("outputSchema", "is required with evidence; add a zod object schema");
-    if (parsed.participation !== "blocking")
+    }
+    if (parsed.participation !== "blocking") {
       throw new DefinitionError("participation", 'must be "blocking" with evidence');
+    }
     is.requireUnique(
       parsed.evidence.tools.map((tool) => tool.name),
       "evidence.tools",

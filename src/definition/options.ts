@@ -70,8 +70,9 @@ export function jsonSchemaOf(schema: z.ZodType, field: string): JsonSchema {
   } catch (error) {
     throw new DefinitionError(field, `must use only types that JSON can express (${messageOf(error)})`);
   }
-  if (json.type !== "object")
+  if (json.type !== "object") {
     throw new DefinitionError(field, "must describe an object; wrap it in z.object()");
+  }
   return structuredClone(json);
 }
 
@@ -82,6 +83,7 @@ function closeObjects({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema
 
 export function requireUnique(names: readonly string[], field: string): void {
   const repeated = names.find((name, at) => names.indexOf(name) !== at);
-  if (repeated !== undefined)
+  if (repeated !== undefined) {
     throw new DefinitionError(field, `has the name "${repeated}" twice; names must be unique`);
+  }
 }

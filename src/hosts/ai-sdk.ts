@@ -62,8 +62,9 @@ export function hustleHooks(session: Session, options?: HookOptions): HustleHook
       steering = stepNumber === 0 ? [] : steering.filter((earlier) => earlier.after < after);
       if (steered) steering.push({ after, messages: [...steered] });
       history = [...initialMessages, ...responseMessages];
-      for (const late of steering.toReversed())
+      for (const late of steering.toReversed()) {
         history.splice(initialMessages.length + late.after, 0, ...late.messages);
+      }
       await harness.sync(history);
       const messages = await harness.loop.context({ signal });
       return {
@@ -75,8 +76,9 @@ export function hustleHooks(session: Session, options?: HookOptions): HustleHook
     async toolApproval(approval) {
       const { toolCallId, toolName, input } = approval.toolCall;
       const action = { toolCallId, toolName, input };
-      if (!harness.reviews(action))
+      if (!harness.reviews(action)) {
         return (await toolWantsApproval(approval)) ? "user-approval" : "not-applicable";
+      }
       // The AI SDK asks again once a person has approved, and then runs the tool unless it is denied.
       if (harness.onAsk === "ask" && hasJustBeenAnswered(approval)) return "user-approval";
       const reason = await harness.objection(action, history as Message[], signal);
@@ -142,8 +144,9 @@ function leadingSystem(messages: readonly { role: string }[]): number {
 
 function hasJustBeenAnswered({ toolCall, messages }: Approval): boolean {
   const last = messages.at(-1);
-  if (last?.role !== "tool" || !last.content.some(({ type }) => type === "tool-approval-response"))
+  if (last?.role !== "tool" || !last.content.some(({ type }) => type === "tool-approval-response")) {
     return false;
+  }
   const pairing = new Pairing();
   messages.forEach((message, at) => pairing.read(message as Message, at));
   return pairing.calls.some(

@@ -85,8 +85,9 @@ export class Harness {
     history: readonly Message[],
     signal?: AbortSignal,
   ): Promise<string | undefined> {
-    if (this.onAsk === "ask" && wasRejected(action, history))
+    if (this.onAsk === "ask" && wasRejected(action, history)) {
       return "The user rejected this same action earlier.";
+    }
     const { decision, reason, assessment, error } = await this.#session.reviewPermission(action, {
       loop: this.loop,
       signal,

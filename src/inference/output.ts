@@ -10,8 +10,9 @@ const REASONING_TAG = /^<(think|thinking|reasoning)>/i;
 const FENCE = "```";
 
 export function textOutput(reply: Reply): string {
-  if (reply.calls.length > 0)
+  if (reply.calls.length > 0) {
     throw badOutput("invalid_output", "The model called a tool instead of answering");
+  }
   const text = afterReasoning(reply.text);
   if (text === undefined) throw badOutput("invalid_output", "The model's reasoning never ends");
   if (text === "") throw badOutput("empty", "The model's reply has no text");
@@ -25,8 +26,9 @@ export function jsonOutput(reply: Reply): unknown {
     if (value === undefined) throw badOutput("invalid_output", "The reply is not exactly one JSON value");
     return value;
   }
-  if (reply.calls.length > 1)
+  if (reply.calls.length > 1) {
     throw badOutput("invalid_output", "The model made other calls beside its answer");
+  }
   const written = findJson(afterReasoning(reply.text) ?? "");
   if (typeof written === "object" && !isDeepStrictEqual(written, answer.input)) {
     throw badOutput("invalid_output", "The reply holds two different answers");

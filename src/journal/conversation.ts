@@ -101,8 +101,9 @@ export class Conversation {
   compact(compaction: Compaction): void {
     if (!this.admits(compaction)) return;
     const { cut } = compaction;
-    if (!(cut >= this.base && cut <= this.length))
+    if (!(cut >= this.base && cut <= this.length)) {
       throw new Error("a summary stands for messages that are not there");
+    }
     if (!this.keepsHistory) {
       this.messages = this.messages.slice(cut - this.base);
       this.costs = this.costs.slice(cut - this.base);

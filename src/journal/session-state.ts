@@ -47,8 +47,9 @@ export class SessionState {
         return;
       case "HustleCompleted":
       case "HustleFailed":
-        if (!this.#unmatched?.delete(record.runId))
+        if (!this.#unmatched?.delete(record.runId)) {
           throw new Error(`run ${record.runId} ends twice, or never started`);
+        }
         return (this.usage ??= new UsageTotals()).add(record);
       case "LoopOpened":
         this.loops.set(record.loopId, { opened: record, conversation: new Conversation(this.#keepsHistory) });

@@ -32,8 +32,9 @@ export class UsageTotals {
         other.model?.modelId === model?.modelId &&
         other.model?.provider === model?.provider,
     );
-    if (!tally)
+    if (!tally) {
       this.#tallies.push((tally = { hustle, model, runs: 0, failed: 0, unmetered: 0, usage: undefined }));
+    }
     tally.runs++;
     if (type === "HustleFailed") tally.failed++;
     if (model && !usage) tally.unmetered++;

@@ -90,8 +90,9 @@ export class Lane extends Actor<LaneMessage> {
         if (this.#state === "open") this.#state = "closed";
         break;
       case "cancel":
-        for (const run of this.#runs.keys())
+        for (const run of this.#runs.keys()) {
           run.send({ type: "cancel", reason: "canceled", cause: message.cause });
+        }
         break;
       case "drain":
         if (this.#state === "closed") this.#state = "draining";
@@ -111,8 +112,9 @@ export class Lane extends Actor<LaneMessage> {
 
   #admit(invocation: Invocation, answer: Deferred<unknown>): void {
     const { name, concurrent, queued } = this.#options;
-    if (this.#state !== "open")
+    if (this.#state !== "open") {
       return answer.reject(new AdmissionError("closed", "The session is shut down"));
+    }
     if (this.#runs.size >= concurrent + queued) {
       const advice = `The ${name} lane is full (${concurrent} running, ${queued} queued); see hustleLimits.${name}Queued`;
       return answer.reject(new AdmissionError("full", advice));

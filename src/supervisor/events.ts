@@ -42,11 +42,12 @@ export class Events {
       await listener(event as never);
     } catch (error) {
       // A failing fault listener has nowhere left to be reported.
-      if (name !== "fault")
+      if (name !== "fault") {
         this.emit(
           "fault",
           new FaultError("listener", `A "${name}" listener failed: ${messageOf(error)}`, error),
         );
+      }
     }
   }
 }

@@ -127,8 +127,9 @@ export class LoopRuntime implements FacilityLoop {
   async sync(history: readonly unknown[], originOf: OriginOf): Promise<void> {
     await this.#feed.writeWhenSettled(async () => {
       this.conversation.keepsHistory = true;
-      if (this.conversation.base > 0)
+      if (this.conversation.base > 0) {
         await recall(this.#supervisor.rig.store, this.#supervisor.state, this.id);
+      }
       const batch = this.#startBatch(true);
       batch.addDifference(this.conversation, history, originOf);
       return batch;
@@ -182,8 +183,9 @@ export class LoopRuntime implements FacilityLoop {
     await this.#activity.settled;
     // A root loop stays in the journal as it is, so that closing one can never lose a conversation.
     const isSpawned = this.root !== this;
-    if (isSpawned && !this.#supervisor.refusal)
+    if (isSpawned && !this.#supervisor.refusal) {
       await journal.write([{ type: "LoopClosed", loopId: this.id }]).catch(ignore);
+    }
     await this.tearDown();
     if (isSpawned) loops.splice(loops.indexOf(this), 1);
   }

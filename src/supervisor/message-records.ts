@@ -57,8 +57,9 @@ export class MessageRecords {
   /** Adds whatever makes `conversation` equal to `history`. It needs all of the conversation in memory. */
   addDifference(conversation: Conversation, history: readonly unknown[], originOf: OriginOf): void {
     const { keep, from, extra } = align(conversation.messages, history);
-    if (keep < conversation.length)
+    if (keep < conversation.length) {
       this.records.push({ type: "Rewind", loopId: this.#common.loopId, length: keep });
+    }
     // An edit further up must not turn what the host wrote into the user's words.
     const byHost = hostTexts(conversation, keep);
     const originAgain: OriginOf = (message, index) =>

@@ -20,8 +20,9 @@ export async function restore(
   // Checked first, so that a mistake here fences nobody.
   const workspace = folder === undefined ? undefined : await canonicalRoot(folder);
   const head = await store.open(id, { create, owner });
-  if (!head)
+  if (!head) {
     throw create || (owner !== undefined && (await store.describe(id))) ? wrongOwner(id) : notFound(id);
+  }
   return { state: await replay(store, id, head.length), epoch: head.epoch, owner: head.owner, workspace };
 }
 

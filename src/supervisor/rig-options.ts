@@ -161,8 +161,9 @@ export function parseRigOptions(options: RigOptions): RigSettings {
   is.requireUnique(names, "loops");
   is.requireUnique(primers, "primers");
   const stranger = primers.find((name) => !names.includes(name));
-  if (stranger !== undefined)
+  if (stranger !== undefined) {
     throw new DefinitionError("primers", `"${stranger}" is not a loop; use one of: ${names.join(", ")}`);
+  }
 
   const specs = hustles.map((hustle) => specOf(hustle)!);
   is.requireUnique(

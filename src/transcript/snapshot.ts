@@ -111,8 +111,9 @@ class Copy implements Snapshot<unknown> {
       return this.#copy((value as { toJSON(): unknown }).toJSON(), depth);
     }
     const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
-    if (kind !== "Object")
+    if (kind !== "Object") {
       this.refuse("invalid_input", `holds a value of type ${kind}, which is not JSON data`);
+    }
     return this.#copyFields({ ...value }, depth);
   }
 }

@@ -82,8 +82,9 @@ function estimateOutput(output: ToolOutput): number {
   if (output.type === "execution-denied") return estimateData(output.reason);
   if (output.type !== "content") return estimateData(output.value);
   let tokens = 0;
-  for (const item of output.value)
+  for (const item of output.value) {
     tokens += item.type === "text" ? estimateText(item.text) : estimateMedia(item);
+  }
   return tokens;
 }
 

@@ -67,11 +67,12 @@ for (const [kind, newLocation, openStore] of [
 
     test("it creates no store", async () => {
       const location = await newLocation();
-      for (const _ of [1, 2])
+      for (const _ of [1, 2]) {
         expect(await hustle("sessions", location)).toMatchObject({
           code: 1,
           stderr: expect.stringMatching(/missing|holds no/),
         });
+      }
     });
   });
 }

@@ -94,11 +94,13 @@ test("no path leads out of the workspace", async () => {
       ]);
     }
   }
-  for (const pattern of ["../*", "/etc/*", "out-dir/*"])
+  for (const pattern of ["../*", "/etc/*", "out-dir/*"]) {
     expect(await run("glob", { pattern })).toBe("containment_refused");
+  }
   expect(await run("glob", { pattern: "{..,out-dir}/*" })).toMatch(/^\[no matches/);
-  for (const path of ["inside/b.ts", `${root}/src/deep/b.ts`, "src/../src/deep/b.ts"])
+  for (const path of ["inside/b.ts", `${root}/src/deep/b.ts`, "src/../src/deep/b.ts"]) {
     expect(await run("read_file", { path })).toBe("export const two = 2;");
+  }
 });
 
 test("no secret reaches the model, though it can see that secrets exist", async () => {
@@ -209,8 +211,9 @@ describe("on a tree of 100,000 files", () => {
     for (let folder = 0; folder < 100; folder++) {
       mkdirSync(`${root}/d${folder}`);
       writeFiles(root, { [`d${folder}/f0`]: "hay" });
-      for (let file = 1; file < 1000; file++)
+      for (let file = 1; file < 1000; file++) {
         linkSync(`${root}/d${folder}/f0`, `${root}/d${folder}/f${file}`);
+      }
     }
     const run = await toolsOn(root);
     expect(await run("grep", { pattern: "hay" })).toMatch(/\[truncated\]$/);

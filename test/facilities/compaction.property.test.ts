@@ -62,10 +62,11 @@ function author() {
           { type: "image-data", data: "AAAA", mediaType: "image/png" },
         ],
       });
-      if (fate !== "never")
+      if (fate !== "never") {
         (fate === "late" ? late : answers).push(
           tool(result(toolCallId, fate === "media" ? media() : text(resultSize))),
         );
+      }
     }
     return [...overdue, assistant(...asked), ...answers];
   }

@@ -244,8 +244,9 @@ describe("asking twice about one call", () => {
       const restored = await rig.restoreSession(session.id);
       expect(await restored.reviewPermission({ ...action, input: { b: 2, a: 1 } })).toEqual(first);
       expect(model.calls).toEqual([]);
-      for (const other of [{ toolCallId: "d" }, { input: {} }])
+      for (const other of [{ toolCallId: "d" }, { input: {} }]) {
         expect((await restored.reviewPermission({ ...action, ...other })).decision).toBe("allow");
+      }
     },
   );
 

@@ -146,8 +146,9 @@ test("after an overflow, the model gets LangChain's own messages, less stale rea
 test("side calls stay out of the agent's message stream", async () => {
   const { graph } = await agent([bash("ls"), "Done."]).start();
   const names = [];
-  for await (const [message] of await graph.stream(say("Go."), { ...config, streamMode: "messages" }))
+  for await (const [message] of await graph.stream(say("Go."), { ...config, streamMode: "messages" })) {
     names.push(...(message.tool_calls ?? []).map(({ name }) => name));
+  }
   expect(names).toEqual(["bash"]);
 });
 

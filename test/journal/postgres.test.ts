@@ -128,11 +128,12 @@ test.skipIf(!postgresPrograms)(
     const { rig } = testRig({ store: postgresStore(url) });
     const ids = [...new Set(acknowledged.map(({ id }) => id))];
     const stored = new Map();
-    for (const id of ids)
+    for (const id of ids) {
       stored.set(
         id,
         (await rig.restoreSession(id)).loop().messages.map(({ content }) => content),
       );
+    }
     expect(ids).toHaveLength(1000);
     expect(acknowledged.filter(({ id, content }) => !stored.get(id).includes(content))).toEqual([]);
     // A doubled record, or one from a stale writer, would stand at another position than it says.

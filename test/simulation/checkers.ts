@@ -92,8 +92,9 @@ export const checkers = {
   "no result before a durable completion"({ trace }) {
     const completed = new Set();
     for (const { type, records, value } of trace) {
-      if (type === "write acknowledged")
+      if (type === "write acknowledged") {
         for (const record of records) if (record.type === "HustleCompleted") completed.add(record.runId);
+      }
       const restsOn = value?.decision === "allow" ? [value.runId] : (value?.runIds ?? []);
       ok(
         restsOn.every((runId) => completed.has(runId)),
@@ -107,8 +108,9 @@ export const checkers = {
     for (const { type, hold, drain, laneState, request, error } of trace) {
       if (type === "shutdown called") closing.add(hold);
       if (type === "shutdown called" && !drain) canceled.add(hold);
-      if (type === "run admitted")
+      if (type === "run admitted") {
         ok(laneState === "open" && !canceled.has(hold), "a run was admitted after close");
+      }
       if (type === "call made" && closing.has(request.hold)) lateCalls.add(request);
       if (type === "call answered") ok(error || !lateCalls.has(request), "a call was taken after shutdown");
     }
@@ -119,8 +121,9 @@ export const checkers = {
     for (const { type, hold, runId, process } of world.trace) {
       if (type === "run admitted") owned.set(runId, hold);
       if (type === "run finalized") owned.delete(runId);
-      if (type === "write began")
+      if (type === "write began") {
         ok(!tornDown.has(hold) && writing.add(hold), "a write began after teardown");
+      }
       if (type === "write acknowledged" || type === "store failed") writing.delete(hold);
       if (type === "teardown") {
         ok(
@@ -129,11 +132,12 @@ export const checkers = {
         );
         ok(!tornDown.has(hold) && tornDown.add(hold), "a loop was torn down twice");
       }
-      if (type === "store closed")
+      if (type === "store closed") {
         ok(
           [...process.holds.values()].every((held) => !held.session || tornDown.has(held)),
           "the store closed before a loop",
         );
+      }
     }
   },
 
@@ -142,8 +146,9 @@ export const checkers = {
       [...world.unsettled].filter(({ process }) => !process.hasCrashed).map(({ name }) => name),
       [],
     );
-    for (const { error } of eventsOf(world, "call failed"))
+    for (const { error } of eventsOf(world, "call failed")) {
       ok(error instanceof HustleError && error.reason !== "internal", error);
+    }
   },
 
   "restored state is acknowledged state"(world) {

@@ -108,11 +108,12 @@ export class Process {
     if (fate === "neverSettles") await never();
     await (fate === "waitsForAbort" ? aborted : sleep(fate === "answersLate" ? timeoutMs * 2 : ms));
     end();
-    if (fate === "unavailable")
+    if (fate === "unavailable") {
       return Object.assign(new Error("injected"), {
         statusCode: 503,
         responseHeaders: { "retry-after-ms": "10" },
       });
+    }
     return fate === "junk" ? "" : tools ? assessment() : "Short.";
   }
 }

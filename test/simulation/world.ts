@@ -181,11 +181,11 @@ class World {
       const controller = new AbortController();
       this.controllers.push(controller);
       const { signal } = controller;
-      if (action === "review")
+      if (action === "review") {
         outcome = watch(
           session.reviewPermission({ toolName: "t", input: number, toolCallId: `c${number}` }, { signal }),
         );
-      else outcome = watch(action === "context" ? loop.context({ signal }) : session.compact({ signal }));
+      } else outcome = watch(action === "context" ? loop.context({ signal }) : session.compact({ signal }));
     }
     void outcome.then(({ value, error }) =>
       this.note("call answered", { request, value, error: error ?? value?.error }),

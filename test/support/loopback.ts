@@ -10,10 +10,11 @@ export async function loopback(answer) {
     requests.push(await json(request));
     const { body, status = 200, headers, hangUp } = answer(requests.at(-1), requests.length - 1, request);
     if (hangUp) request.socket.destroy();
-    else
+    else {
       response
         .writeHead(status, { "content-type": "application/json", ...headers })
         .end(JSON.stringify(body));
+    }
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());

@@ -59,8 +59,9 @@ export const grep = standardTool({
       for (const { name, text } of withinTimeLimit(() =>
         files.filter(({ text }) => text && regex.test(text)),
       )) {
-        for (const line of withinTimeLimit(() => matchingLines(text, regex)))
+        for (const line of withinTimeLimit(() => matchingLines(text, regex))) {
           findings.add(`${showName(name)}:${line}`);
+        }
         if (findings.isFull) break;
       }
       if (findings.isFull) break;

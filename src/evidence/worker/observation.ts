@@ -25,8 +25,9 @@ export function observeFiles(needs: readonly CheckedNeed[]): Observation[] | und
 export async function stillHold(scope: Scope, observations: readonly Observation[]): Promise<boolean> {
   // The slow checks go first, which leaves the files the least time to change after theirs.
   for (const seen of observations) {
-    if ("call" in seen && sha256((await performCall(scope, seen.call, seen.maxBytes)).text) !== seen.digest)
+    if ("call" in seen && sha256((await performCall(scope, seen.call, seen.maxBytes)).text) !== seen.digest) {
       return false;
+    }
   }
   return observations.every(
     (seen) =>

@@ -20,8 +20,9 @@ export interface Place {
 
 /** Throws `containment_refused` unless `path` leads to a place inside `root`. */
 export function locate(root: string, path: string): Place {
-  if (path.length > MAX_PATH_LENGTH || path.includes("\0"))
+  if (path.length > MAX_PATH_LENGTH || path.includes("\0")) {
     throw new EvidenceMiss("That is not a valid path");
+  }
   // The command under review would expand "~", so it must not pass for a missing folder of that name.
   const expanded = path === "~" || path.startsWith("~/") ? homedir() + path.slice(1) : path;
   const given = isAbsolute(expanded) ? expanded : root + sep + expanded;
@@ -38,8 +39,9 @@ export function locate(root: string, path: string): Place {
 export function locateReadable(root: string, path: string): Place {
   const place = locate(root, path);
   const alias = place.given === place.real ? undefined : nameWithin(root, resolve(place.given));
-  if (isSecret(place.name) || (alias !== undefined && isSecret(alias)))
+  if (isSecret(place.name) || (alias !== undefined && isSecret(alias))) {
     throw new EvidenceError("access_refused");
+  }
   return place;
 }
 

@@ -36,8 +36,9 @@ export async function readText(
 /** With no policy applied. `real` must be a real path. */
 export function readRawText(real: string, maxBytes: number): FileText {
   const { bytes, size } = readHead(real, Math.max(maxBytes, SNIFF_BYTES));
-  if (bytes.subarray(0, SNIFF_BYTES).includes(0))
+  if (bytes.subarray(0, SNIFF_BYTES).includes(0)) {
     throw new EvidenceMiss(`A binary or UTF-16 file of ${size} bytes`);
+  }
   const truncated = bytes.length < size;
   const text = utf8.decode(bytes);
   return { text: truncated ? withoutCutUrl(text) : text, truncated, size };
@@ -48,8 +49,9 @@ export function readHead(real: string, maxBytes: number): { bytes: Buffer; size:
   const file = openSync(real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
   try {
     const stats = fstatSync(file);
-    if (!stats.isFile())
+    if (!stats.isFile()) {
       throw new EvidenceMiss(stats.isDirectory() ? "That is a directory" : "Not a regular file");
+    }
     const buffer = Buffer.allocUnsafe(Math.min(stats.size, maxBytes));
     return { bytes: buffer.subarray(0, readSync(file, buffer, 0, buffer.length, 0)), size: stats.size };
   } finally {

@@ -64,8 +64,9 @@ export async function compact(
   const { conversation, contextWindow } = loop;
   const { compaction: previous, view } = conversation;
   const target = meter.estimateFor(request.targetTokens ?? usualTarget(loop, options));
-  if (previous?.seen === conversation.length && view.tokens <= target && !request.instructions)
+  if (previous?.seen === conversation.length && view.tokens <= target && !request.instructions) {
     return skipped("nothing_to_compact");
+  }
 
   const keepRecent =
     options.keepRecentTokens ?? Math.min(contextWindow / 5, MAX_RECENT_TOKENS, view.tokens / 4);

@@ -107,16 +107,18 @@ export class Compactor {
     const pauseBefore = this.#pause;
     try {
       const result = await this.compact({}, signal);
-      if (result.status === "skipped" && result.reason !== "summary_not_smaller")
+      if (result.status === "skipped" && result.reason !== "summary_not_smaller") {
         return result.reason === "transcript_changed";
+      }
       // A view that stays near due, say under a huge system message, must not cost a summary at every step.
       if (this.tokens > usualTarget(loop, options)) this.#startPause(0);
       return result.status === "compacted";
     } catch (caught) {
       const error = asHustleError(caught);
       // Of the callers that shared one failure, the first reports it.
-      if (error.reason === "canceled" || error.reason === "closed" || this.#pause !== pauseBefore)
+      if (error.reason === "canceled" || error.reason === "closed" || this.#pause !== pauseBefore) {
         return false;
+      }
       this.#startPause((pauseBefore?.failures ?? 0) + 1);
       session.reportFault(error);
       return false;

@@ -47,10 +47,12 @@ export class Pieces {
   /** The longest start of what is left that fits. It ends between sections, unless one alone is too long. */
   peek({ tokens, bytes }: Size): { text: string; isLast: boolean } {
     const wanted = Math.min(tokens * MAX_CHARACTERS_PER_TOKEN, bytes);
-    while (this.#head.length <= wanted && this.#next < this.#blocks.length)
+    while (this.#head.length <= wanted && this.#next < this.#blocks.length) {
       this.#head += this.#blocks[this.#next++];
-    if (this.#head.length <= Math.min(tokens / MAX_TOKENS_PER_CHARACTER, bytes / 3))
+    }
+    if (this.#head.length <= Math.min(tokens / MAX_TOKENS_PER_CHARACTER, bytes / 3)) {
       return { text: this.#head, isLast: true };
+    }
     let text = headWithinBytes(this.#head.slice(0, safeCut(this.#head, wanted)), bytes);
     for (let cost = estimateText(text); cost > tokens; cost = estimateText(text)) {
       text = text.slice(0, safeCut(text, Math.floor(text.length * 0.98 * (tokens / cost))));

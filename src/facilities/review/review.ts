@@ -59,11 +59,12 @@ export class Reviewer {
     const earlier = earlierAsk(review);
     if (earlier) return earlier;
     const input = brief(spec, loop, session.workspace, action);
-    if (!input)
+    if (!input) {
       throw new AdmissionError(
         "input_too_large",
         "The action does not fit the reviewer's window or limits.inputBytes",
       );
+    }
     const breaker = this.#breakerOf(
       spec.inference === "current-loop" ? loop.modelIdentity : spec.inference.model,
     );
@@ -85,8 +86,9 @@ export class Reviewer {
         const { runId } = outcome;
         if (!outcome.ok) return { ...unavailable(outcome.error), runId };
         const assessment = outcome.output;
-        if (!permits(this.#options, assessment, action, input.hasAllUserText))
+        if (!permits(this.#options, assessment, action, input.hasAllUserText)) {
           return { decision: "ask", reason: "policy", runId, assessment };
+        }
         return confirm(review, outcome, wordsVersion);
       },
     });

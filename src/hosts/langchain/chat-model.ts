@@ -34,8 +34,9 @@ async function generate(
     type: "function",
     function: { name, description, parameters: inputSchema },
   }));
-  if (functions && !chatModel.bindTools)
+  if (functions && !chatModel.bindTools) {
     throw new Error("This chat model cannot call tools; define the hustle with evidence: false");
+  }
   const runnable = functions ? chatModel.bindTools!(functions) : chatModel;
   const schemaNote =
     responseFormat &&

@@ -82,8 +82,9 @@ async function objectionsTo(
     const reason = harness.reviews(action) ? await harness.objection(action, history, signal) : undefined;
     if (reason === undefined) return [];
     // A refusal names its call by id, so without one LangChain would run the call all the same.
-    if (!call.id)
+    if (!call.id) {
       throw new Error(`The call to ${call.name} was not approved, and has no id by which to refuse it`);
+    }
     return [{ call, reason }];
   });
   return (await Promise.all(reviewed)).flat();

@@ -88,8 +88,9 @@ export class PostgresConnection {
       // Looking first lets a role with no right to create tables use a schema that exists.
       let version = await formatVersion(pool);
       if (version === undefined) {
-        if (this.#readOnly)
+        if (this.#readOnly) {
           throw new StoreError("unsupported_format", "This database holds no hustle-runtime store");
+        }
         await pool.query(SCHEMA);
         version = await formatVersion(pool);
       }
@@ -133,8 +134,9 @@ function isPassing(error: unknown): boolean {
 function explain(error: unknown): StoreError {
   if (error instanceof StoreError) return error;
   const code = codeOf(error);
-  if (code === "ERR_MODULE_NOT_FOUND")
+  if (code === "ERR_MODULE_NOT_FOUND") {
     return new StoreError("unavailable", "PostgreSQL needs the pg package: npm install pg");
+  }
   const reason = code === "53100" ? "disk_full" : code === "25006" ? "read_only" : "unavailable";
   return new StoreError(reason, `Cannot use PostgreSQL: ${messageOf(error)}`, error);
 }
