@@ -53,7 +53,7 @@ export class StoreError extends HustleError<StoreReason> {
 
 const evidenceMessages = {
   unknown_tool: "The model called a tool that is not in the catalog",
-  unprepared: "A tool could not be loaded as it was defined, or could not say what it needs",
+  unprepared: "A tool's prepare function threw, or did not return a list of needs",
   forbidden_capability: "A tool needs a capability that is not in evidence.allowedKinds",
   containment_refused: "A tool was pointed outside the workspace",
   access_refused: "A tool was refused access, by the secret policy or by evidence.access",
@@ -70,12 +70,12 @@ const evidenceMessages = {
 
 export type EvidenceReason = keyof typeof evidenceMessages;
 
-/** Built from its reason alone, so that it cannot leak an argument or a result. */
+/** It never holds an argument or a result. `loadProblem` arose before the tool saw any. */
 export class EvidenceError extends HustleError<EvidenceReason> {
   override name = "EvidenceError";
 
-  constructor(reason: EvidenceReason) {
-    super(reason, evidenceMessages[reason]);
+  constructor(reason: EvidenceReason, loadProblem?: string) {
+    super(reason, loadProblem ?? evidenceMessages[reason]);
   }
 }
 
@@ -115,7 +115,7 @@ export class FaultError extends HustleError<"listener" | "hook" | "internal"> {
   override name = "FaultError";
 }
 
-/** @internal How code below the run actor fails, since it knows no run id. */
+/** How code below the run actor fails, since it knows no run id. */
 export class WorkFailure extends Error {
   readonly failure: AuditedFailure;
 
@@ -125,30 +125,26 @@ export class WorkFailure extends Error {
   }
 }
 
-/** @internal */
 export function badOutput(reason: OutputReason, explanation: string): WorkFailure {
   return new WorkFailure({ stage: "output", reason }, new Error(explanation));
 }
 
-/** @internal */
 export function aborted(signal: AbortSignal): AdmissionError {
   return new AdmissionError("canceled", "The call was aborted", signal.reason);
 }
 
-/** @internal */
 export function asHustleError(error: unknown): HustleError {
   if (error instanceof HustleError) return error as HustleError;
   return new FaultError("internal", messageOf(error), error);
 }
 
-/** @internal */
 export function messageOf(error: unknown): string {
   if (typeof error === "string") return error;
   const message = (error as { message?: unknown } | null | undefined)?.message;
   return typeof message === "string" && message !== "" ? message : (codeOf(error) ?? "unknown error");
 }
 
-/** @internal The `code` that Node and the database drivers put on their errors. */
+/** The `code` that Node and the database drivers put on their errors. */
 export function codeOf(error: unknown): string | undefined {
   const code = (error as { code?: unknown } | null | undefined)?.code;
   return typeof code === "string" ? code : undefined;

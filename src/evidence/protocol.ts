@@ -74,7 +74,9 @@ export interface Dispatch {
 }
 
 /** Thrown errors lose their fields between threads. `unchanged` is a recheck's answer. */
-export type TaskResult = { readonly failure: EvidenceReason } | { readonly unchanged?: boolean };
+export type TaskResult =
+  | { readonly failure: EvidenceReason; readonly loadProblem?: string }
+  | { readonly unchanged?: boolean };
 
 /** Neither rejects, and both answer with nothing once the loop should stop. */
 export interface HostApi {

@@ -41,7 +41,7 @@ export class Ticket {
   settle(result: TaskResult): void {
     this.onCancel = undefined;
     if (this.isCanceled) this.#done.reject(new EvidenceError("canceled"));
-    else if ("failure" in result) this.#done.reject(new EvidenceError(result.failure));
+    else if ("failure" in result) this.#done.reject(new EvidenceError(result.failure, result.loadProblem));
     else this.#done.resolve(result.unchanged);
   }
 

@@ -181,8 +181,11 @@ describe("a tool module", () => {
     import { z } from "${projectRoot}node_modules/zod/index.js";
     export const t = defineEvidenceTool({ module: import.meta.url, name: "t", description: "d", input: z.object({}), prepare: () => [], run: () => ${result} });`;
 
-  test("that is missing, or does not export the tool, leaves it unprepared", async () => {
-    for (const module of [`${tempFolder()}/missing.js`, custom.echo.module]) {
+  test("that is missing, or does not export the tool, leaves it unprepared, and the error says why", async () => {
+    for (const [module, why] of [
+      [`${tempFolder()}/missing.js`, /"t": Cannot find module/],
+      [custom.echo.module, /"t" does not export it/],
+    ]) {
       const tool = defineEvidenceTool({
         module,
         name: "t",
@@ -191,7 +194,11 @@ describe("a tool module", () => {
         prepare: () => [],
         run: () => "",
       });
-      expect((await reviewWith(tempFolder(), [use("t")], { tools: [tool] })).refusal).toBe("unprepared");
+      const { verdict } = await reviewWith(tempFolder(), [use("t")], { tools: [tool] });
+      expect(verdict.error.cause).toMatchObject({
+        reason: "unprepared",
+        message: expect.stringMatching(why),
+      });
     }
   });
 

@@ -33,7 +33,7 @@ export async function performCall(
   beforeRun?: (needs: readonly CheckedNeed[]) => void | Promise<void>,
 ): Promise<CallResult> {
   const tool = scope.catalog.tools.get(call.toolName);
-  if (!tool) throw new EvidenceError("unprepared");
+  if (typeof tool !== "object") throw new EvidenceError("unprepared", tool);
   const miss = (text: string) => ({
     text: headWithinBytes(redact(text).toWellFormed(), maxBytes),
     isMiss: true,

@@ -1,24 +1,32 @@
 import { isEvidenceTool, type EvidenceTool } from "../../definition/evidence-tool.js";
 import type { EvidenceLimits } from "../../definition/hustle.js";
+import { messageOf } from "../../errors.js";
 import { isObject } from "../../support/data.js";
 import type { CatalogSpec } from "../protocol.js";
 
 export interface Catalog {
   readonly limits: EvidenceLimits;
-  /** A tool that could not be found as the host defined it has a name here, but no value. */
-  readonly tools: ReadonlyMap<string, EvidenceTool | undefined>;
+  /** In the place of a tool that could not be loaded stands the reason why. */
+  readonly tools: ReadonlyMap<string, EvidenceTool | string>;
 }
 
 export async function loadCatalog({ limits, tools }: CatalogSpec): Promise<Catalog> {
-  const loaded = new Map<string, EvidenceTool | undefined>();
-  for (const { module, name, fingerprint } of tools) {
-    const exported = await import(module).then(toolsOf, () => []);
-    loaded.set(
-      name,
-      exported.find((tool) => tool.fingerprint === fingerprint),
-    );
-  }
+  const loaded = new Map<string, EvidenceTool | string>();
+  for (const tool of tools) loaded.set(tool.name, await load(tool));
   return { limits, tools: loaded };
+}
+
+async function load({
+  module,
+  name,
+  fingerprint,
+}: CatalogSpec["tools"][number]): Promise<EvidenceTool | string> {
+  try {
+    const found = (await import(module).then(toolsOf)).find((tool) => tool.fingerprint === fingerprint);
+    return found ?? `The module of "${name}" does not export it, or has changed since the host loaded it`;
+  } catch (error) {
+    return `A worker could not import the module of "${name}": ${messageOf(error)}`;
+  }
 }
 
 /** Tools may be exported one by one or in arrays. A CommonJS module's exports are under `default`. */

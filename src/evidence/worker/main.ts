@@ -50,7 +50,11 @@ export async function perform({ ticket, task }: Dispatch): Promise<TaskResult> {
   } catch (error) {
     // A tool's own error may quote its arguments, so only a reason leaves the worker.
     if (scope.signal.aborted) return { failure: "canceled" };
-    return { failure: isRefusal(error) ? error.reason : "execution" };
+    if (!isRefusal(error)) return { failure: "execution" };
+    const loadProblem = [...scope.catalog.tools.values()].find(
+      (tool): tool is string => tool === error.message,
+    );
+    return { failure: error.reason, loadProblem };
   } finally {
     running.delete(ticket);
   }
