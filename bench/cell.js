@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { median } from "./support/figures.js";
-import { conversation, counts, oneTurn, scratchFolder, USER_MESSAGE } from "./support/workload.js";
+import { scratchFolder } from "./support/scratch.js";
+import { conversation, counts, oneTurn, USER_MESSAGE } from "./support/workload.js";
 
 const WARM_UP_MS = 1000;
 const MEASURE_MS = 1000;

@@ -15,7 +15,8 @@ import {
 import { assessment, scriptedModel } from "hustle-runtime/testing";
 import { markdownTable } from "markdown-table";
 import { exitTool } from "./support/exit-tool.js";
-import { ACTION, conversation, oneTurn, scratchFolder, SUMMARY } from "./support/workload.js";
+import { scratchFolder } from "./support/scratch.js";
+import { ACTION, conversation, oneTurn, SUMMARY } from "./support/workload.js";
 
 const [RUNS, SAMPLES, SESSIONS_AT_ONCE] = [200_000, 10, 50];
 const HEAP_TOLERANCE_MB = 2;

@@ -1,8 +1,4 @@
 // The inputs and the fake model that every stack gets.
-import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-
 export const FILE_BYTES = 4096;
 export const TIMEOUT_MS = 60_000;
 export const SUMMARY = "The agent fixed the parser, and is about to run the tests. ".repeat(8).trim();
@@ -62,15 +58,6 @@ export function conversation(count = 10) {
     );
   }
   return messages;
-}
-
-const scratch = realpathSync(mkdtempSync(join(tmpdir(), "hustle-bench-")));
-process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
-
-export function scratchFolder() {
-  const folder = mkdtempSync(join(scratch, "folder-"));
-  for (const name of ["build.sh", "Makefile"]) writeFileSync(join(folder, name), text(FILE_BYTES));
-  return folder;
 }
 
 export function burn(ms) {

@@ -6,7 +6,8 @@ import {
   sqliteStore,
 } from "hustle-runtime";
 import { postgresStore } from "hustle-runtime/postgres";
-import { ASSESSMENT, oneTurn, scratchFolder, SUMMARY } from "../support/workload.js";
+import { scratchFolder } from "../support/scratch.js";
+import { ASSESSMENT, oneTurn, SUMMARY } from "../support/workload.js";
 import { scriptedModel } from "hustle-runtime/testing";
 
 const postgres = process.env.HUSTLE_TEST_POSTGRES;

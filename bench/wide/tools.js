@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
-import { ACTION, ASSESSMENT, scratchFolder, text } from "../support/workload.js";
+import { scratchFolder } from "../support/scratch.js";
+import { ACTION, ASSESSMENT, text } from "../support/workload.js";
 import { model, openSession } from "./rigs.js";
 
 const FILES_PER_FOLDER = 50;
@@ -39,19 +40,19 @@ function repositoryOf(files) {
   return repositories.set(files, root).get(files);
 }
 
-const calls = [
-  ["read_file", { path: "long.txt" }, "[truncated]"],
-  ["list_dir", { path: "src" }, "19/"],
-  ["stat", { path: "long.txt" }, '"file"'],
-  ["glob", { pattern: "**/*00.ts" }, "900.ts"],
-  ["grep", { pattern: "needle" }, "900.ts"],
-  ["git_status", {}, "900.ts"],
-  ["git_diff", {}, "+needle"],
-  ["git_log", {}, "First"],
-  ["git_remotes", {}, "project.git"],
-];
+const calls = {
+  read_file: [{ path: "long.txt" }, "[truncated]"],
+  list_dir: [{ path: "src" }, "19/"],
+  stat: [{ path: "long.txt" }, '"file"'],
+  glob: [{ pattern: "**/*00.ts" }, "900.ts"],
+  grep: [{ pattern: "needle" }, "900.ts"],
+  git_status: [{}, "900.ts"],
+  git_diff: [{}, "+needle"],
+  git_log: [{}, "First"],
+  git_remotes: [{}, "project.git"],
+};
 
-export const toolCases = calls.map(([toolName, input, expected]) => ({
+export const toolCases = Object.entries(calls).map(([toolName, [input, expected]]) => ({
   name: `review with ${toolName}`,
   size: 1000,
   unit: "files",
