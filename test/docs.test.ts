@@ -1,0 +1,56 @@
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { codeBlocks, pages } from "./support/docs.js";
+import { node, projectRoot, run, tempFolder } from "./support/files.js";
+import { linkPackages } from "./support/project.js";
+
+const MODEL = `
+  export { standIn as model } from "${projectRoot}examples/support/stand-in.js";
+  import { standIn } from "${projectRoot}examples/support/stand-in.js";
+  import { asChatModel } from "${projectRoot}examples/support/as-chat-model.js";
+  export const chatModel = asChatModel(standIn);`;
+const MODEL_TYPES = `
+  export const model: ReturnType<typeof import("@ai-sdk/openai").openai.chat>;
+  export const chatModel: import("@langchain/core/language_models/chat_models").BaseChatModel;`;
+
+const blocks = pages.flatMap(codeBlocks);
+
+const project = () =>
+  linkPackages(
+    tempFolder({
+      "package.json": '{ "type": "module" }',
+      "model.js": MODEL,
+      "model.d.ts": MODEL_TYPES,
+      ...Object.fromEntries(blocks.map(({ file, code }) => [file, code])),
+    }),
+  );
+
+test("the examples compile", async () => {
+  const files = blocks.map(({ file }) => file).filter((file) => file.endsWith(".ts"));
+  const flags = "--noEmit --strict --skipLibCheck --module nodenext --types node".split(" ");
+  const result = await run(`${projectRoot}node_modules/.bin/tsc`, [...flags, ...files], { cwd: project() });
+  expect(files.length).toBeGreaterThan(10);
+  expect(result).toEqual({ code: 0, stdout: "", stderr: "" });
+});
+
+test.each(blocks)("$file prints what it says", async ({ file, prints }) => {
+  const main = `await import("./${file}")`;
+  const result = await node(["--import=tsx", "--input-type=module", "--eval", main], { cwd: project() });
+  expect(result).toEqual({ code: 0, stdout: prints, stderr: "" });
+});
+
+test.each(pages)("the links in %s lead somewhere", (page) => {
+  const anchorsOf = (path) =>
+    [...readFileSync(path, "utf8").matchAll(/^#+ (.+)/gm)].map(([, title]) =>
+      title.toLowerCase().replaceAll(" ", "-"),
+    );
+  const path = join(projectRoot, page);
+  const broken = [...readFileSync(path, "utf8").matchAll(/\]\(([^)#]*)#?([^)]*)\)/g)].filter(
+    ([, file, anchor]) => {
+      const target = file ? join(dirname(path), file) : path;
+      return !existsSync(target) || (anchor && !anchorsOf(target).includes(anchor));
+    },
+  );
+  expect(broken.map(([link]) => link)).toEqual([]);
+});
