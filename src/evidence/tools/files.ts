@@ -1,6 +1,7 @@
 import { lstatSync, statSync, type Dirent, type Stats } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { z } from "zod";
+import { EvidenceMiss } from "../workspace/miss.js";
 import { locate } from "../workspace/paths.js";
 import { readText } from "../workspace/read-text.js";
 import { fit, pathInput, showName, standardTool } from "./standard-tool.js";
@@ -16,13 +17,7 @@ export const readFile = standardTool({
   async run({ path, fromLine = 1 }, { readWorkspace }, _signal, budget) {
     const maxBytes = budget.maxBytes + (fromLine > 1 ? MAX_SKIPPED_BYTES : 0);
     const { text, truncated } = await readText(readWorkspace, path, { maxBytes });
-    const shown =
-      fromLine > 1
-        ? text
-            .split("\n")
-            .slice(fromLine - 1)
-            .join("\n")
-        : text;
+    const shown = fromLine > 1 ? linesFrom(text, fromLine, truncated) : text;
     return fit(shown || "[empty]", budget, truncated);
   },
 });
@@ -58,6 +53,14 @@ export const stat = standardTool({
     return fit(JSON.stringify(facts), budget);
   },
 });
+
+function linesFrom(text: string, first: number, goesOn: boolean): string {
+  const lines = text.split("\n");
+  if (first <= lines.length) return lines.slice(first - 1).join("\n");
+  throw new EvidenceMiss(
+    goesOn ? `Only the first ${lines.length} lines can be read` : `It ends at line ${lines.length}`,
+  );
+}
 
 function typeOf(entry: Stats | Dirent): string {
   if (entry.isFile()) return "file";

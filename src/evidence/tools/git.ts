@@ -4,7 +4,8 @@ import type { Need } from "../../definition/evidence-tool.js";
 import { EvidenceMiss } from "../workspace/miss.js";
 import { locate } from "../workspace/paths.js";
 import { DEFAULT_READ_BYTES, readRawText } from "../workspace/read-text.js";
-import { holdsPrivateKey, isSecret } from "../workspace/secrets.js";
+import { holdsPrivateKey } from "../workspace/redact.js";
+import { isSecret } from "../workspace/secrets.js";
 import { Repository } from "./repository.js";
 import { fit, pathInput, showName, standardTool } from "./standard-tool.js";
 

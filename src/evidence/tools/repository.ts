@@ -6,7 +6,7 @@ import { codeOf } from "../../errors.js";
 import { pause } from "../../support/async.js";
 import { ownVitals } from "../vitals.js";
 import { EvidenceMiss } from "../workspace/miss.js";
-import { withoutCutUrl } from "../workspace/secrets.js";
+import { withoutCutUrl } from "../workspace/redact.js";
 
 const MAX_LISTING_BYTES = 4 << 20;
 const QUEUE_POLL_MS = 10;

@@ -8,7 +8,8 @@ import { clipMiddle } from "../../transcript/text.js";
 import { EvidenceMiss } from "../workspace/miss.js";
 import { locate } from "../workspace/paths.js";
 import { readRawText } from "../workspace/read-text.js";
-import { isSecret, redact } from "../workspace/secrets.js";
+import { redact } from "../workspace/redact.js";
+import { isSecret } from "../workspace/secrets.js";
 import { fit, pathInput, showName, standardTool } from "./standard-tool.js";
 import { Walk, type Entry } from "./walk.js";
 
@@ -22,7 +23,7 @@ const includeIgnored = z.boolean().optional().describe("Also look at what .gitig
 
 export const glob = standardTool({
   name: "glob",
-  description: 'Find files by a glob pattern, such as "src/**/*.ts".',
+  description: 'Find files and folders by a glob pattern, such as "src/**/*.ts".',
   input: z.object({ pattern, includeIgnored }),
   prepare: (input) => [{ kind: "fs.read", path: splitGlob(input.pattern).base, metadataOnly: true }],
   async run(input, { readWorkspace: { root } }, signal, budget) {
@@ -30,7 +31,9 @@ export const glob = standardTool({
     const start = locate(root, base).name;
     const matches = compile(() => picomatch()(rest || "**", { dot: true }));
     const skipped = start === "" ? 0 : start.length + 1;
-    const isMatch = ({ name }: Entry) => (name === start ? rest === "" : matches(name.slice(skipped)));
+    const matchesEntry = (path: string) =>
+      matches(path) || (path.endsWith("/") && matches(path.slice(0, -1)));
+    const isMatch = ({ name }: Entry) => (name === start ? rest === "" : matchesEntry(name.slice(skipped)));
     const findings = new Findings(new Walk(root, input.includeIgnored ?? false, signal), budget);
     for await (const batch of findings.walk.batches(start, 1024)) {
       for (const { name } of withinTimeLimit(() => batch.filter(isMatch))) findings.add(showName(name));
@@ -98,6 +101,7 @@ class Findings {
 
   /** Redacted before it is searched, or a pattern could spell out a secret by what it matches. */
   read(root: string, { name, isFile }: Entry): string {
+    if (name.endsWith("/")) return "";
     if (isSecret(name)) {
       this.#secret++;
       return "";

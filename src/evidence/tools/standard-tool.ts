@@ -7,7 +7,7 @@ import {
 } from "../../definition/evidence-tool.js";
 import { packageFile } from "../../support/package-file.js";
 import { headWithinBytes } from "../../transcript/text.js";
-import { redact } from "../workspace/secrets.js";
+import { redact } from "../workspace/redact.js";
 
 const CUT = "\n[truncated]";
 

@@ -8,7 +8,7 @@ import { DEFAULT_READ_BYTES, readRawText } from "../workspace/read-text.js";
 const MAX_ENTRIES = 200_000;
 
 export interface Entry {
-  /** The path from the workspace's root. */
+  /** The path from the workspace's root. A folder's ends in a slash. */
   readonly name: string;
   readonly isFile: boolean;
 }
@@ -19,7 +19,7 @@ interface Rules {
   readonly matcher: Ignore;
 }
 
-/** Visits all that is not a folder, in name order. It follows no link and does not enter .git. */
+/** Visits a tree, each folder in name order. It follows no link and does not enter .git. */
 export class Walk {
   /** Entries that .gitignore hid, and folders that could not be read. */
   ignored = 0;
@@ -53,8 +53,10 @@ export class Walk {
         if ((this.stopped = ++this.#visited > MAX_ENTRIES)) break;
         const name = prefix + entry.name + (entry.isDirectory() ? "/" : "");
         if (isIgnored(name, rules)) this.ignored++;
-        else if (entry.isDirectory()) below.push({ prefix: name, rules });
-        else batch.push({ name, isFile: entry.isFile() });
+        else {
+          batch.push({ name, isFile: entry.isFile() });
+          if (entry.isDirectory()) below.push({ prefix: name, rules });
+        }
         if (this.#visited % batchSize !== 0) continue;
         yield batch;
         batch = [];

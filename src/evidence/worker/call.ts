@@ -8,7 +8,7 @@ import type { Call, CallResult } from "../protocol.js";
 import { ownVitals } from "../vitals.js";
 import { missText } from "../workspace/miss.js";
 import { locate, locateReadable, type Place } from "../workspace/paths.js";
-import { redact } from "../workspace/secrets.js";
+import { redact } from "../workspace/redact.js";
 import type { Catalog } from "./catalog.js";
 
 /** One invocation's binding of a catalog. */

@@ -3,7 +3,7 @@ import type { ReadWorkspace } from "../../definition/evidence-tool.js";
 import { EvidenceError } from "../../errors.js";
 import { EvidenceMiss } from "./miss.js";
 import { locateReadable } from "./paths.js";
-import { holdsPrivateKey, redact, withoutCutUrl } from "./secrets.js";
+import { holdsPrivateKey, redact, withoutCutUrl } from "./redact.js";
 
 export const DEFAULT_READ_BYTES = 1 << 20;
 /** Enough to find a NUL or a key's header, however small the caller's bound. */

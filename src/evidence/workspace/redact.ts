@@ -1,0 +1,45 @@
+/** The text that no tool shows. It takes no more than it must, since what it hides could be a command. */
+
+const KEY_HEADER = /-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----/;
+const KEY_BLOCK = new RegExp(`${KEY_HEADER.source}([^]*?)(?:-----END [A-Z0-9 ]{1,50}-----|$)`, "g");
+/** Anything but one word of base64 to a line. */
+const MORE_THAN_KEY = /[^\s\w+/=\\-]|\S[ \t]+\S/;
+const KEY_LINE = /[A-Za-z0-9+/]{32,}/g;
+const KEY_NOTE = "[private key removed]";
+
+/** From the colon on. JSON may escape the slashes. */
+const URL_TEXT = /:\\?\/\\?\/[^\s"'<>]+/g;
+/** A password may hold a slash, but a port that a path follows is no password. */
+const URL_USER = /(?<=:\\?\/\\?\/)(?!git@)(?:[^/]{1,2048}|[^/:]{0,256}:(?!\d+\\?\/)[^@]{1,256})(?=@)/g;
+const URL_TOKEN = /([?&;][\w-]{0,30}(?:token|key|pass|passwd|password|pwd|secret|sig|signature)=)([^&;]+)/gi;
+/** A variable's name and a shell's operators stay; the group is what goes. */
+const SECRET_WORD = /\$\{?[A-Z_][A-Z0-9_]*\}?(?![\w}])|([^;|&$()`]+)/g;
+
+export function holdsPrivateKey(text: string): boolean {
+  return KEY_HEADER.test(text);
+}
+
+/** Removes private keys and the credentials in URLs. The text keeps its lines, and never grows. */
+export function redact(text: string): string {
+  return text.replace(KEY_BLOCK, withoutKey).replace(URL_TEXT, withoutCredentials);
+}
+
+/** For text that was cut short: its last word may be a URL whose "@" was lost, which `redact` would miss. */
+export function withoutCutUrl(text: string): string {
+  const scheme = text.lastIndexOf("://");
+  return scheme >= 0 && !/[\s/]/.test(text.slice(scheme + 3)) ? text.slice(0, scheme + 3) : text;
+}
+
+function withoutKey(block: string, body: string): string {
+  if (MORE_THAN_KEY.test(body)) return block.replace(KEY_LINE, KEY_NOTE);
+  return KEY_NOTE + block.replace(/[^\n]+/g, "");
+}
+
+function withoutCredentials(url: string): string {
+  const userless = url.includes("@") ? url.replace(URL_USER, mask) : url;
+  return userless.replace(URL_TOKEN, (_, name: string, value: string) => name + mask(value));
+}
+
+function mask(secret: string): string {
+  return secret.replace(SECRET_WORD, (kept, word?: string) => (word ? "***".slice(0, word.length) : kept));
+}
