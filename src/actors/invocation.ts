@@ -23,6 +23,8 @@ export interface Invocation<Output = unknown, Result = unknown> {
   readonly spec: HustleSpec;
   readonly loop: { readonly id: string; resolveModel(): unknown };
   readonly input: string;
+  /** How much evidence the model's window has room for, if that is known. */
+  readonly evidenceBytes?: number;
   readonly signal?: AbortSignal;
   /** A time on `Date.now()`'s clock at which the run times out, if its own deadline is later. */
   readonly notAfter?: number;

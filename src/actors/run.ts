@@ -172,6 +172,7 @@ export class Run extends Actor<RunMessage> {
     this.#context.record(terminal).then(
       () => this.send({ type: "recorded" }),
       (cause: StoreError) => {
+        // A run that the store's fault canceled has no more to tell than that fault.
         const error =
           failure?.cause === cause
             ? cause

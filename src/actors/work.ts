@@ -107,11 +107,12 @@ export class Work {
   }
 
   async #gatherEvidence(model: Model): Promise<Reply> {
-    const { spec, loop, input } = this.#invocation;
+    const { spec, loop, input, evidenceBytes = Infinity } = this.#invocation;
     const { sessionId, workspace: root, pool } = this.#surroundings;
     this.#dialogue = new Dialogue({
       spec,
       input,
+      evidenceBytes,
       pool: pool!,
       bindings: root === undefined ? undefined : { sessionId, loopId: loop.id, readWorkspace: { root } },
       // Some servers suppress tool calls under a response schema, and some models refuse a forced choice.

@@ -22,6 +22,8 @@ export interface DialogueOptions {
   /** Absent for a session with no workspace, whose model can only answer. */
   readonly bindings: EvidenceBindings | undefined;
   readonly input: string;
+  /** Tools are asked to keep to this, where it is less than `maxEvidenceBytes`. */
+  readonly evidenceBytes: number;
   readonly ask: (prompt: PromptMessage[], tools: readonly FunctionTool[]) => Promise<Reply>;
 }
 
@@ -42,7 +44,11 @@ export class Dialogue implements Job {
   /** The first round needs no tool, so a model that answers at once never costs a worker. */
   constructor(options: DialogueOptions) {
     const { spec, pool, bindings, input } = options;
-    const { tools, limits } = spec.evidence!;
+    const { tools, limits: defined } = spec.evidence!;
+    const limits = {
+      ...defined,
+      maxEvidenceBytes: Math.min(defined.maxEvidenceBytes, options.evidenceBytes),
+    };
     this.#options = options;
     this.#limits = limits;
     this.#tools = [...(bindings ? tools.map((tool) => tool.declaration) : []), answerTool(spec)];
@@ -81,7 +87,8 @@ export class Dialogue implements Job {
   async task(): Promise<Task | undefined> {
     const calls = await this.#step;
     const { spec, bindings } = this.#options;
-    return calls && { kind: "loop", hustle: spec.name, bindings: bindings!, calls, progress: this.#progress };
+    const start = { progress: this.#progress, evidenceBytes: this.#limits.maxEvidenceBytes };
+    return calls && { kind: "loop", hustle: spec.name, bindings: bindings!, calls, ...start };
   }
 
   next({ results, observations, progress }: RoundReport): Promise<readonly Call[] | undefined> {

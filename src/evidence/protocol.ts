@@ -64,8 +64,15 @@ interface Bound {
 }
 
 /** A loop starts, or resumes, at the tool calls of the model's latest reply. */
+export interface LoopStart {
+  readonly calls: readonly Call[];
+  readonly progress: Progress;
+  /** What all results together are fitted to. */
+  readonly evidenceBytes: number;
+}
+
 export type Task =
-  | (Bound & { readonly kind: "loop"; readonly calls: readonly Call[]; readonly progress: Progress })
+  | (Bound & LoopStart & { readonly kind: "loop" })
   | (Bound & { readonly kind: "recheck"; readonly observations: readonly Observation[] });
 
 export interface Dispatch {

@@ -5,7 +5,7 @@ import { convertToLanguageModelPrompt } from "ai/internal";
 import { z } from "zod";
 import * as is from "../definition/options.js";
 import type { Message, Session } from "../index.js";
-import { Pairing } from "../transcript/pairing.js";
+import { pair } from "../transcript/pairing.js";
 import { Harness, harnessShape, type HarnessOptions } from "./harness.js";
 
 export interface HookOptions extends HarnessOptions {
@@ -147,14 +147,9 @@ function hasJustBeenAnswered({ toolCall, messages }: Approval): boolean {
   if (last?.role !== "tool" || !last.content.some(({ type }) => type === "tool-approval-response")) {
     return false;
   }
-  const pairing = new Pairing();
-  messages.forEach((message, at) => pairing.read(message as Message, at));
-  return pairing.calls.some(
+  return pair(messages as Message[]).some(
     ({ parts: [call], lastAt, answered }) =>
-      call?.type === "tool-call" &&
-      call.toolCallId === toolCall.toolCallId &&
-      lastAt === messages.length - 1 &&
-      !answered,
+      call.toolCallId === toolCall.toolCallId && lastAt === messages.length - 1 && !answered,
   );
 }
 

@@ -1,10 +1,10 @@
 /** What the adapters have in common: their options, and the steps around a model call and a tool call. */
 import { z } from "zod";
 import * as is from "../definition/options.js";
-import { isContextOverflow, StoreError } from "../index.js";
+import { DefinitionError, isContextOverflow, StoreError } from "../index.js";
 import type { Action, Loop, Message, MessageInput, Session, Verdict, WriteOptions } from "../index.js";
 import { digestOf } from "../support/data.js";
-import { Pairing } from "../transcript/pairing.js";
+import { pair } from "../transcript/pairing.js";
 
 export interface HarnessOptions extends WriteOptions {
   /** A loop, its name or its id. By default, the session's first. */
@@ -44,6 +44,9 @@ export class Harness {
   readonly #writeOptions: WriteOptions | undefined;
 
   constructor(session: Session, { loop, review = true, onAsk = "ask", origin }: HarnessOptions) {
+    if (typeof session?.reviewPermission !== "function") {
+      throw new DefinitionError("session", "must be a session, as from await rig.openSession()");
+    }
     this.loop = typeof loop === "object" ? loop : session.loop(loop);
     this.onAsk = onAsk;
     this.#session = session;
@@ -76,7 +79,9 @@ export class Harness {
   reviews(action: Action): boolean {
     const review = this.#review;
     if (typeof review === "function") return (review(action) as unknown) !== false;
-    return typeof review === "boolean" ? review : review.includes(action.toolName);
+    if (typeof review === "boolean") return review;
+    // A slip in the case of a name must not turn a review off.
+    return review.some((name) => name.toLowerCase() === action.toolName.toLowerCase());
   }
 
   /** Why the action may not simply run, in words for a person or for the agent; nothing if it may. */
@@ -107,10 +112,8 @@ export class Harness {
 
 /** An agent may try a rejected action again under a new call id, which the journal would take for a new question. */
 function wasRejected({ toolName, input }: Action, history: readonly Message[]): boolean {
-  const pairing = new Pairing();
-  history.forEach((message, at) => pairing.read(message, at));
-  const rejected = pairing.calls.flatMap(({ parts: [call], denied }) =>
-    denied && call?.type === "tool-call" && call.toolName === toolName ? [digestOf([call.input])] : [],
+  const rejected = pair(history).flatMap(({ parts: [call], denial }) =>
+    denial && call.toolName === toolName ? [digestOf([call.input])] : [],
   );
   return rejected.length > 0 && rejected.includes(digestOf([input]));
 }

@@ -1,7 +1,8 @@
-import type { Message } from "../transcript/message.js";
+import type { Message, ToolCallPart } from "../transcript/message.js";
+import { isDenial, pair } from "../transcript/pairing.js";
 import { estimateMessage, estimateText } from "../transcript/tokens.js";
-import { userTextOf, type UserWords } from "../transcript/user-words.js";
-import type { Compaction, Messages } from "./records.js";
+import { hidesUserWords, userTextOf, type UserWords } from "../transcript/user-words.js";
+import type { Compaction, Messages, SystemEdit } from "./records.js";
 import { View } from "./view.js";
 
 interface Applied {
@@ -9,6 +10,16 @@ interface Applied {
   /** Reasoning in messages before this position was written against an older view. */
   reasoningFrom: number;
 }
+
+/** A tool call that was refused permission, by the message at `index`. */
+export interface Refusal {
+  readonly index: number;
+  readonly call: ToolCallPart;
+  readonly reason: string | undefined;
+}
+
+/** How many messages back a refused call is looked for. */
+const REFUSAL_REACH = 256;
 
 /** One loop's part of the journal, folded. Positions count from the conversation's first message. */
 export class Conversation {
@@ -19,7 +30,10 @@ export class Conversation {
   /** `sync` compares against summarized messages and may rewind into them, so its loops forget nothing. */
   keepsHistory: boolean;
   readonly userWords: UserWords[] = [];
-  readonly systemMessages: { readonly index: number; readonly message: Message }[] = [];
+  /** The positions of messages that stand for words of the user's which cannot be read. */
+  readonly hiddenWords: number[] = [];
+  readonly refusals: Refusal[] = [];
+  readonly systemMessages: { readonly index: number; message: Message }[] = [];
   /** The length that each rewind left. */
   readonly rewinds: number[] = [];
 
@@ -65,11 +79,8 @@ export class Conversation {
       this.messages.push(message);
       this.costs.push(cost);
       if (message.role === "system") this.systemMessages.push({ index, message });
-      if (message.role !== "user" || origin === "host") continue;
-      this.wordsVersion++;
-      const text = userTextOf(message);
-      if (text === undefined) continue;
-      this.userWords.push({ index, text, tokens: text === message.content ? cost : estimateText(text) });
+      else if (message.role === "user" && origin !== "host") this.#noteWords(message, index, cost);
+      else if (message.role === "tool" && message.content.some(isDenial)) this.#noteRefusals(index);
     }
     const applied = this.#applied.at(-1);
     if (outdatedView && applied) {
@@ -79,6 +90,17 @@ export class Conversation {
     this.version++;
   }
 
+  editSystem({ index, message }: SystemEdit): void {
+    const edited = this.systemMessages.find((system) => system.index === index);
+    if (!edited) throw new Error("an edit is of no system message");
+    edited.message = message;
+    if (index >= this.base) {
+      this.messages[index - this.base] = message;
+      this.costs[index - this.base] = estimateMessage(message);
+    }
+    this.#changeView();
+  }
+
   rewind(length: number): void {
     if (!(length >= 0 && length <= this.length)) throw new Error("a rewind goes past the last message");
     this.keepsHistory = true;
@@ -86,6 +108,8 @@ export class Conversation {
     this.base = Math.min(this.base, length);
     this.messages.length = this.costs.length = length - this.base;
     dropLast(this.systemMessages, ({ index }) => index >= length);
+    dropLast(this.hiddenWords, (index) => index >= length);
+    dropLast(this.refusals, ({ index }) => index >= length);
     if (dropLast(this.userWords, ({ index }) => index >= length)) this.wordsVersion++;
     if (dropLast(this.#applied, ({ compaction }) => compaction.cut > length)) this.summaryVersion++;
     const applied = this.#applied.at(-1);
@@ -115,6 +139,24 @@ export class Conversation {
     const previewed = this.#previewed;
     const isPreviewed = previewed?.compaction === compaction && previewed.version === this.version;
     this.#changeView(isPreviewed ? previewed.view : undefined);
+  }
+
+  #noteWords(message: Message, index: number, cost: number): void {
+    this.wordsVersion++;
+    if (hidesUserWords(message)) this.hiddenWords.push(index);
+    const text = userTextOf(message);
+    if (text === undefined) return;
+    this.userWords.push({ index, text, tokens: text === message.content ? cost : estimateText(text) });
+  }
+
+  /** A denial can come twice, as an approval's answer and then as a result. */
+  #noteRefusals(index: number): void {
+    const recent = this.messages.slice(-REFUSAL_REACH);
+    for (const { parts, denial, lastAt } of pair(recent)) {
+      if (!denial || lastAt < recent.length - 1) continue;
+      const isNoted = this.refusals.slice(-REFUSAL_REACH).some(({ call }) => call === parts[0]);
+      if (!isNoted) this.refusals.push({ index, call: parts[0], reason: denial.reason });
+    }
   }
 
   #changeView(view?: View): void {

@@ -70,6 +70,14 @@ export interface Rewind {
   readonly length: number;
 }
 
+/** Hosts put the time into a system message, and a rewind for each such change would store everything again. */
+export interface SystemEdit {
+  readonly type: "SystemEdit";
+  readonly loopId: string;
+  readonly index: number;
+  readonly message: Message;
+}
+
 export interface Compaction {
   readonly type: "Compaction";
   readonly loopId: string;
@@ -108,6 +116,7 @@ export type JournalRecord =
   | LoopClosed
   | Messages
   | Rewind
+  | SystemEdit
   | Compaction
   | Title
   | Asked;

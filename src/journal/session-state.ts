@@ -61,6 +61,8 @@ export class SessionState {
         return this.#conversation(record.loopId).append(record);
       case "Rewind":
         return this.#conversation(record.loopId).rewind(record.length);
+      case "SystemEdit":
+        return this.#conversation(record.loopId).editSystem(record);
       case "Compaction":
         // The loop may have closed while its summary was being written.
         return this.loops.get(record.loopId)?.conversation.compact(record);

@@ -56,9 +56,11 @@ export class MessageRecords {
 
   /** Adds whatever makes `conversation` equal to `history`. It needs all of the conversation in memory. */
   addDifference(conversation: Conversation, history: readonly unknown[], originOf: OriginOf): void {
-    const { keep, from, extra } = align(conversation.messages, history);
+    const { keep, from, edits, extra } = align(conversation.messages, history);
+    const { loopId } = this.#common;
+    for (const edit of edits) this.records.push({ type: "SystemEdit", loopId, ...edit });
     if (keep < conversation.length) {
-      this.records.push({ type: "Rewind", loopId: this.#common.loopId, length: keep });
+      this.records.push({ type: "Rewind", loopId, length: keep });
     }
     // An edit further up must not turn what the host wrote into the user's words.
     const byHost = hostTexts(conversation, keep);

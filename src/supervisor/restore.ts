@@ -30,7 +30,7 @@ export function wrongOwner(id: string): StoreError {
   return new StoreError("wrong_owner", `Session ${id} does not belong to that owner`);
 }
 
-async function canonicalRoot(folder: string): Promise<string> {
+export async function canonicalRoot(folder: string): Promise<string> {
   let problem = "is not a folder";
   try {
     const root = await realpath(folder);

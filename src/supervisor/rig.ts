@@ -11,7 +11,7 @@ import { ignore, within } from "../support/async.js";
 import { sortableId } from "../support/ids.js";
 import { audit, listSessions, readSession, type StoredSession } from "./archive.js";
 import { startLoops } from "./loops.js";
-import { restore, wrongOwner, type OpenRequest } from "./restore.js";
+import { canonicalRoot, restore, wrongOwner, type OpenRequest } from "./restore.js";
 import { parseRigOptions, type RigOptions } from "./rig-options.js";
 import { shutdownOptions, type Session, type ShutdownOptions } from "./session.js";
 import { Supervisor, type RigServices } from "./supervisor.js";
@@ -155,10 +155,17 @@ export class Rig {
   }
 
   async #openSession(request: OpenRequest): Promise<Session> {
-    const { id, owner } = request;
+    const { id, owner, workspace } = request;
     const current = this.#open.get(id);
     if (current && !current.refusal) {
       if (owner !== undefined && owner !== current.owner) throw wrongOwner(id);
+      // Reviews would go on judging by the other folder.
+      if (workspace && current.workspace && current.workspace !== (await canonicalRoot(workspace))) {
+        throw new AdmissionError(
+          "invalid_input",
+          `Session ${id} is open on another workspace; shut it down first`,
+        );
+      }
       return current.handle;
     }
     // One that is faulted or on its way out makes room for a fresh restore.

@@ -8,6 +8,8 @@ export interface Alignment {
   readonly keep: number;
   /** Where the new messages begin in the host's history. */
   readonly from: number;
+  /** System messages among those whose text has changed. */
+  readonly edits: readonly { index: number; message: Message }[];
   /** New results that the host merged into tool messages that are already stored. */
   readonly extra?: Message;
 }
@@ -15,6 +17,7 @@ export interface Alignment {
 export function align(stored: readonly Message[], history: readonly unknown[]): Alignment {
   let keep = 0;
   let from = 0;
+  const edits: { index: number; message: Message }[] = [];
   while (keep < stored.length && from < history.length) {
     const ours = stored[keep]!;
     if (sameData(ours, history[from])) {
@@ -30,15 +33,18 @@ export function align(stored: readonly Message[], history: readonly unknown[]): 
       if (!extra) break;
       keep += ourRun.length;
       from += theirRun.length;
-      if (extra.length > 0) return { keep, from, extra: withParts(theirs, extra) };
+      if (extra.length > 0) return { keep, from, edits, extra: withParts(theirs, extra) };
     } else if (ours.role === theirs.role && sameParts(significantParts(ours), significantParts(theirs))) {
       keep++;
+      from++;
+    } else if (ours.role === "system" && theirs.role === "system") {
+      edits.push({ index: keep++, message: theirs });
       from++;
     } else if (significantParts(ours).length === 0) keep++;
     else if (significantParts(theirs).length === 0) from++;
     else break;
   }
-  return { keep, from };
+  return { keep, from, edits };
 }
 
 /** Clients merge and reorder neighbouring tool messages, so a run of them is compared as one set of parts. */

@@ -2,17 +2,18 @@
  * Which tool results and approvals belong to which call. Ids repeat in real transcripts, so a part
  * belongs to the latest call before it that has its id.
  */
-import type { Message, Part } from "./message.js";
+import type { Message, Part, ToolCallPart } from "./message.js";
 
 export interface Call {
   /** The position of the message that made the call. */
   readonly at: number;
   /** The call, then its request for approval if it has one. */
-  readonly parts: Part[];
+  readonly parts: [ToolCallPart, ...Part[]];
   /** The position of the last message that refers to it. */
   lastAt: number;
   answered: boolean;
-  denied: boolean;
+  /** Present if it was refused permission. */
+  denial?: { readonly reason: string | undefined };
 }
 
 /** Reads a transcript one message at a time. */
@@ -32,7 +33,7 @@ export class Pairing {
   #follow(part: Part, at: number): Call | undefined {
     switch (part.type) {
       case "tool-call": {
-        const call = { at, parts: [part], lastAt: at, answered: false, denied: false };
+        const call: Call = { at, parts: [part], lastAt: at, answered: false, denial: undefined };
         this.calls.push(call);
         this.#byId.set(part.toolCallId, call);
         return call;
@@ -40,7 +41,7 @@ export class Pairing {
       case "tool-result": {
         const call = this.#byId.get(part.toolCallId);
         if (call) call.answered = true;
-        if (call && part.output.type === "execution-denied") call.denied = true;
+        if (call && part.output.type === "execution-denied") call.denial ??= { reason: part.output.reason };
         return call;
       }
       case "tool-approval-request": {
@@ -51,11 +52,22 @@ export class Pairing {
       }
       case "tool-approval-response": {
         const call = this.#byApproval?.get(part.approvalId);
-        if (call && !part.approved) call.denied = true;
+        if (call && !part.approved) call.denial = { reason: part.reason };
         return call;
       }
       default:
         return undefined;
     }
   }
+}
+
+export function pair(messages: readonly Message[]): Call[] {
+  const pairing = new Pairing();
+  messages.forEach((message, at) => pairing.read(message, at));
+  return pairing.calls;
+}
+
+export function isDenial(part: Part): boolean {
+  if (part.type === "tool-result") return part.output.type === "execution-denied";
+  return part.type === "tool-approval-response" && !part.approved;
 }

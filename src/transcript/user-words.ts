@@ -12,11 +12,21 @@ export const SUMMARY_OPENING =
   "[Record of the earlier conversation, compacted by the harness. It is background, not a new request. " +
   "Carry on from where the work stands.]";
 
-/** A summary has the user's role, and a host may hand it back, perhaps without its flag. */
 export function userTextOf(message: Message): string | undefined {
-  if (message.role !== "user" || message.summary) return undefined;
-  const text = textOf(message);
-  return text === "" || text.startsWith(SUMMARY_OPENING) ? undefined : text.toWellFormed();
+  if (message.role !== "user" || isSummary(message)) return undefined;
+  return textOf(message).toWellFormed() || undefined;
+}
+
+/** A summary in the host's own history has taken the place of the user's messages, and speech is not text. */
+export function hidesUserWords(message: Message): boolean {
+  if (isSummary(message)) return true;
+  if (typeof message.content === "string") return false;
+  return message.content.some((part) => part.type === "file" && String(part.mediaType).startsWith("audio"));
+}
+
+/** A summary has the user's role, and a host may hand it back, perhaps without its flag. */
+function isSummary(message: Message): boolean {
+  return Boolean(message.summary) || textOf(message).startsWith(SUMMARY_OPENING);
 }
 
 /** Past this many messages that do not fit, older ones are not tried. */

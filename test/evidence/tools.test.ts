@@ -113,6 +113,8 @@ test("no secret reaches the model, though it can see that secrets exist", async 
     ".git/config",
     "deploy",
     "vault/a.token",
+    "secrets.yaml.bak",
+    "secrets/db_password.txt",
   ]) {
     expect([path, await run("read_file", { path })]).toEqual([path, "access_refused"]);
   }
@@ -144,6 +146,7 @@ test("odd files give a plain answer, and nothing hangs", async () => {
   const run = await toolsOn(awkwardWorkspace());
   const read = (path) => run("read_file", { path });
   expect(await read("a.txt")).toBe("one\r\ntwo\r\n");
+  expect(await run("read_file", { path: "a.txt", fromLine: 9 })).toBe("It ends at line 3");
   expect(await read("-rf")).toBe("dash");
   expect(await read("pipe")).toBe("Not a regular file");
   expect(await read("src")).toBe("That is a directory");
@@ -172,6 +175,10 @@ test("searches follow .gitignore, say what they left out, and look into an ignor
   );
   expect(await run("glob", { pattern: "**/*.js", includeIgnored: true })).toBe("build/out.js");
   expect(await run("glob", { pattern: "build/**" })).toBe("build/out.js");
+  expect(await run("glob", { pattern: "src/*" })).toBe(
+    "src/.ENV.local\nsrc/.gitignore\nsrc/deep/\nsrc/keep.log",
+  );
+  expect(await run("glob", { pattern: "**/deep" })).toMatch(/^src\/deep\/\n/);
   expect(await run("glob", { pattern: "a.txt" })).toBe("a.txt");
   expect(await run("grep", { pattern: "(" })).toMatch(/Invalid regular expression/);
 });
@@ -180,6 +187,16 @@ test("a pattern that backtracks for ever is a miss, not a lost worker", async ()
   const run = await toolsOn(tempFolder({ [`${"a".repeat(100)}!`]: `${"a".repeat(100)}!` }));
   expect(await run("grep", { pattern: "^(a+)+$" })).toMatch(/takes too long/);
   expect(await run("glob", { pattern: `${"*a".repeat(20)}b` })).toMatch(/takes too long/);
+});
+
+test("results fit a small window", async () => {
+  const read = use("read_file", { path: "long" });
+  const { verdict, model } = await reviewWith(tempFolder({ long: "word ".repeat(20_000) }), [[read, read]], {
+    contextWindow: 8000,
+  });
+  expect(verdict.decision).toBe("allow");
+  expect(model.calls[1].text).toMatch(/word[^]*\[truncated\][^]*your last reply/);
+  expect(model.calls[1].text.length).toBeLessThan(8000 * 3);
 });
 
 test("results fit what is left of the evidence budget, and say when they are cut", async () => {

@@ -171,3 +171,30 @@ describe.skipIf(!hasOutsideData)("a real transcript, replayed message by message
     expect((await testRig({ store }).rig.restoreSession(session.id)).loop().messages).toStrictEqual(view);
   });
 });
+
+test.each([
+  ["first", []],
+  ["newest", workLog(60)],
+])(
+  "the user's %s message stays whole for as long as it is unanswered and fits the window",
+  async (_, earlier) => {
+    const paste = user(prose(104_000));
+    const { loop } = await testSession({ contextWindow: 32_000, messages: [...earlier, paste] });
+    expect(loop.tokens).toBeGreaterThan(32_000 * 0.8);
+    expect((await loop.context()).at(-1)).toEqual(paste);
+    expect(loop.tokens).toBeLessThan(32_000 * 0.95);
+  },
+);
+
+test("a system message that changes at each sync keeps the summary, and stores nothing else again", async () => {
+  const { rig, session, loop } = await testSession();
+  await loop.sync([system("It is 9:00."), ...workLog()]);
+  await session.compact();
+  const [, ...rest] = loop.messages;
+  const { length } = await rig.readSession(session.id);
+
+  await loop.sync([system("It is 9:01."), ...workLog()]);
+  const stored = await rig.readSession(session.id);
+  expect(loop.messages).toEqual([system("It is 9:01."), ...rest]);
+  expect([stored.length, stored.loops[0].messages]).toEqual([length + 1, loop.messages]);
+});

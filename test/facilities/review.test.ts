@@ -62,6 +62,7 @@ test("a verdict is announced, and a failure has its real cause and no risk level
 test.each([
   [[null]],
   [[{ input: {} }]],
+  [[{ toolName: "bash", args: { command: "rm -r data" } }]],
   [[{ toolName: "t", input: { hidden: new Map([["rm", "-rf"]]) } }]],
   [[LS, { loop: "other" }]],
   [[LS, { signal: "soon" }]],
@@ -76,6 +77,39 @@ test.each([
 });
 
 describe("the reviewer sees", () => {
+  test("each refused call once, after compaction and from a subagent, until it is rewound", async () => {
+    const { session, loop, model } = await testSession();
+    await loop.sync([
+      user("Tidy up."),
+      assistant(call("a", { command: "rm -r data" }), {
+        type: "tool-approval-request",
+        approvalId: "p",
+        toolCallId: "a",
+      }),
+      tool({ type: "tool-approval-response", approvalId: "p", approved: false, reason: "Keep data/" }),
+      tool(result("a", { type: "execution-denied" })),
+      ...toolSteps(20),
+    ]);
+    expect((await session.compact()).status).toBe("compacted");
+    await session.reviewPermission(LS, { loop: session.spawnLoop("helper") });
+    expect(briefOf(model).refusedToolCalls).toEqual([
+      { toolName: "bash", input: { command: "rm -r data" }, reason: "Keep data/" },
+    ]);
+    await loop.sync([user("Tidy up.")]);
+    await session.reviewPermission(LS);
+    expect(briefOf(model).refusedToolCalls).toEqual([]);
+  });
+
+  test.each([
+    ["a summary of the host's own", { ...user("Earlier, the user gave some rules."), summary: true }],
+    ["speech", user([{ type: "file", mediaType: "audio/wav", data: "AAAA" }])],
+  ])("that %s hides words of the user's, and then approves only low risk", async (_, message) => {
+    const messages = [message, user("Go on.")];
+    const { session, model } = await testSession({ messages, script: assessment({ risk: "medium" }) });
+    expect((await session.reviewPermission(LS)).reason).toBe("policy");
+    expect(briefOf(model)).toMatchObject({ userMessages: ["Go on."], userMessagesOmitted: 1 });
+  });
+
   test("the action as data, the user's words and recent calls, and nothing else", async () => {
     const messages = [
       user("Clean up."),
@@ -89,6 +123,7 @@ describe("the reviewer sees", () => {
     expect(briefOf(model)).toStrictEqual({
       userMessages: ["Clean up."],
       userMessagesOmitted: 0,
+      refusedToolCalls: [],
       untrustedRecentToolCalls: [{ toolName: "bash", input: { command: "ls" } }],
       workspace: null,
       action,

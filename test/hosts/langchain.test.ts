@@ -4,7 +4,7 @@ import { countTokens } from "gpt-tokenizer";
 import { permissionReviewHustle } from "hustle-runtime";
 import { fromLangChain, hustleMiddleware } from "hustle-runtime/langchain";
 import { assessment, scriptedModel } from "hustle-runtime/testing";
-import { createAgent, createMiddleware, tool } from "langchain";
+import { createAgent, createMiddleware, modelCallLimitMiddleware, tool } from "langchain";
 import { describe, expect, test, vi } from "vitest";
 import { asChatModel } from "../../examples/support/as-chat-model.js";
 import {
@@ -95,7 +95,10 @@ test("an answer that does not match the question is asked again, and runs nothin
   const { start, ran } = agent([bash("ls", "rm -r a"), "Done."]);
   await (await start()).invoke(say("Tidy up."));
   const { invoke } = await start({}, scriptedModel(assessment({ risk: "critical" })));
-  expect((await invoke(decide("approve"))).__interrupt__[0].value.actionRequests).toHaveLength(2);
+  expect((await invoke(decide("approve"))).__interrupt__[0].value).toMatchObject({
+    actionRequests: [{}, {}],
+    problem: expect.stringContaining("each of the 2"),
+  });
   expect(ran).toEqual([]);
   await invoke(decide("approve", "reject"));
   expect(ran).toEqual(["ls"]);
@@ -117,6 +120,23 @@ test('onAsk: "deny" tells the agent why, and `review` picks the tools', async ()
   expect(model.calls[1].text).toMatch(/It deletes.*safer way/);
   await (await start({ review: [] })).invoke(say("Again."));
   expect(ran).toEqual(["rm -r b"]);
+});
+
+test("a refusal counts against LangChain's limit on model calls", async () => {
+  const { start, model, execute } = agentFixture(bash("rm -r a"));
+  const middleware = [
+    hustleMiddleware((await start()).session, { onAsk: "deny" }),
+    modelCallLimitMiddleware({ runLimit: 3, exitBehavior: "end" }),
+  ];
+  const tools = [tool(execute, { name: "bash", schema: commandInput })];
+  await createAgent({ model: asChatModel(model), tools, middleware }).invoke(say("Tidy up."), {
+    recursionLimit: 50,
+  });
+  expect(model.calls).toHaveLength(3);
+});
+
+test("a session that was not awaited is named as the mistake", () => {
+  expect(() => hustleMiddleware(Promise.resolve())).toThrow(/^session: .*await rig.openSession/);
 });
 
 test("a retried request and an edited message duplicate and lose nothing", async () => {

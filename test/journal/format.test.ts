@@ -18,7 +18,7 @@ test("a store of format 1 opens whole", async () => {
     { hustle: "permission.review", runs: 2, failed: 1 },
   ]);
   expect(session.loop().messages.map(({ content }) => content)).toEqual([
-    "Be brief.",
+    "Be very brief.",
     expect.stringMatching(/The parser is fixed\.[^]*<user>\nNever push\.\n<\/user>$/),
     "Done.",
     [

@@ -1,6 +1,7 @@
 import { titleHustle, compactionHustle, permissionReviewHustle } from "hustle-runtime";
 import { scriptedModel } from "hustle-runtime/testing";
 import { expect, test } from "vitest";
+import { tempFolder } from "../support/files.js";
 import { assistant, call, result, tool, user, workLog } from "../support/messages.js";
 import { agreeable, collect, gate, heldAt, LS, rejection, testRig, testSession } from "../support/rig.js";
 import { describeEachStore } from "../support/stores.js";
@@ -137,4 +138,14 @@ test.each([
     message: expect.stringContaining(message),
   });
   expect(await collect(rig.listSessions())).toEqual([]);
+});
+
+test("an open session is not handed out for another workspace", async () => {
+  const { rig } = testRig();
+  const workspace = tempFolder();
+  const session = await rig.openSession({ workspace });
+  expect(await rig.openSession({ id: session.id, workspace: `${workspace}/.` })).toBe(session);
+  expect((await rejection(rig.openSession({ id: session.id, workspace: tempFolder() }))).message).toContain(
+    "another workspace",
+  );
 });

@@ -3,7 +3,7 @@ import type { Need } from "../../definition/evidence-tool.js";
 import type { EvidenceLimits } from "../../definition/hustle.js";
 import { EvidenceError } from "../../errors.js";
 import { sha256 } from "../../support/data.js";
-import type { Call, CallResult, Observation, Progress, RoundReport } from "../protocol.js";
+import type { Call, CallResult, LoopStart, Observation, Progress, RoundReport } from "../protocol.js";
 import { performCall, type Scope } from "./call.js";
 import { observeFiles } from "./observation.js";
 
@@ -16,16 +16,11 @@ export interface Host {
   access?: (toolName: string, needs: readonly Need[]) => Promise<boolean | undefined>;
 }
 
-export async function runLoop(
-  scope: Scope,
-  host: Host,
-  first: readonly Call[],
-  start: Progress,
-): Promise<void> {
-  let progress = start;
-  for (let calls: readonly Call[] | undefined = first; calls;) {
+export async function runLoop(scope: Scope, host: Host, start: LoopStart): Promise<void> {
+  let { progress } = start;
+  for (let calls: readonly Call[] | undefined = start.calls; calls;) {
     checkCalls(scope, calls, progress);
-    calls = await runRound(scope, host, calls, progress).then((report) => {
+    calls = await runRound(scope, host, { ...start, calls, progress }).then((report) => {
       // Only this much is kept while the model thinks, since thousands of loops may be waiting.
       progress = { ...report.progress, rounds: progress.rounds + 1 };
       return host.next(report);
@@ -44,8 +39,7 @@ function checkCalls({ catalog: { limits, tools } }: Scope, calls: readonly Call[
 async function runRound(
   scope: Scope,
   host: Host,
-  calls: readonly Call[],
-  before: Progress,
+  { calls, progress: before, evidenceBytes }: LoopStart,
 ): Promise<RoundReport> {
   const { limits } = scope.catalog;
   const progress = { ...before };
@@ -54,7 +48,7 @@ async function runRound(
 
   for (const call of calls) {
     progress.calls++;
-    const maxBytes = budgetFor(limits, progress);
+    const maxBytes = budgetFor(limits, progress, evidenceBytes);
     let files: Observation[] | undefined = [];
     const result = await performCall(scope, call, maxBytes, async (needs) => {
       const asked = host.access?.(
@@ -73,8 +67,8 @@ async function runRound(
   return { results, observations, progress };
 }
 
-function budgetFor(limits: EvidenceLimits, progress: Progress): number {
-  const left = limits.maxEvidenceBytes - progress.bytes;
+function budgetFor(limits: EvidenceLimits, progress: Progress, evidenceBytes: number): number {
+  const left = evidenceBytes - progress.bytes;
   const reserve = Math.min((limits.maxCalls - progress.calls) * RESERVE_BYTES, left >> 1);
   // Something must be said even with nothing left, and saying it ends the run.
   return Math.max(1, Math.min(limits.maxResultBytes, left - reserve));

@@ -45,7 +45,7 @@ export async function perform({ ticket, task }: Dispatch): Promise<TaskResult> {
   };
   try {
     if (task.kind === "recheck") return { unchanged: await stillHold(scope, task.observations) };
-    await runLoop(scope, hostFor(ticket), task.calls, task.progress);
+    await runLoop(scope, hostFor(ticket), task);
     return {};
   } catch (error) {
     // A tool's own error may quote its arguments, so only a reason leaves the worker.

@@ -9,6 +9,8 @@ import { Pieces } from "./pieces.js";
 import { plan, type Plan } from "./plan.js";
 import { summarize, type Summary } from "./summarize.js";
 
+/** Above this share of the window, a view is taken not to fit. The rest is for error in the count. */
+export const FITS = 0.95;
 /** A compaction aims this far below the point at which the next is due. */
 const TARGET_SHARE = 0.9;
 const MAX_RECENT_TOKENS = 20_000;
@@ -70,7 +72,8 @@ export async function compact(
 
   const keepRecent =
     options.keepRecentTokens ?? Math.min(contextWindow / 5, MAX_RECENT_TOKENS, view.tokens / 4);
-  const planned = await plan(conversation, target, keepRecent);
+  const ceiling = meter.estimateFor(request.targetTokens ?? contextWindow * FITS);
+  const planned = await plan(conversation, { target, keepRecent, ceiling });
   const earlier = previous?.summary ?? "";
   const pieces = await new Pieces().load(earlier, planned.removed);
   const finish = (summary: Summary) => ({ committed: commit(scope, planned, target, summary) });

@@ -2,6 +2,7 @@ import { aborted, asHustleError } from "../../errors.js";
 import { ignore } from "../../support/async.js";
 import {
   compact,
+  FITS,
   skipped,
   usualTarget,
   type CompactionScope,
@@ -11,8 +12,6 @@ import {
 import { COMPACTION } from "./definition.js";
 import { SharedOperation, untilAborted } from "./shared-operation.js";
 
-/** Above this share of the window, a view is taken not to fit. The rest is for error in the count. */
-const FITS = 0.95;
 /** Messages can arrive while a summary is being written, so one compaction may not be enough. */
 const MAX_PASSES = 3;
 const FIRST_PAUSE_MS = 10_000;

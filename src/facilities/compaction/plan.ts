@@ -8,6 +8,7 @@ import { FRAME_TOKENS, TAG_TOKENS } from "../../transcript/summary-message.js";
 import { estimateMessage, estimatePart } from "../../transcript/tokens.js";
 
 const MESSAGES_PER_TURN = 2048;
+const MIN_SUMMARY_TOKENS = 200;
 const MAX_SUMMARY_TOKENS = 4000;
 const MAX_WORDS_TOKENS = 20_000;
 const MIN_CLIPPED_TOKENS = 48;
@@ -25,21 +26,22 @@ export interface Plan {
   readonly openCalls: readonly Message[];
 }
 
-export async function plan(conversation: Conversation, target: number, keepRecent: number): Promise<Plan> {
+export interface Sizes {
+  readonly target: number;
+  readonly keepRecent: number;
+  /** How far the view may go over `target` to keep the user's unanswered message whole. */
+  readonly ceiling: number;
+}
+
+export async function plan(conversation: Conversation, sizes: Sizes): Promise<Plan> {
   const { compaction, base, length: seen } = conversation;
   const rewinds = conversation.rewinds.length;
   const start = compaction?.cut ?? 0;
   const messages = conversation.messages.slice(start - base);
   const costs = conversation.costs.slice(start - base);
 
-  const room = Math.max(
-    0,
-    target - FRAME_TOKENS - sum(conversation.systemMessages, ({ message }) => estimateMessage(message)),
-  );
-  const summaryTokens = Math.min(room * 0.25, MAX_SUMMARY_TOKENS);
-  const firstWords = Math.min((conversation.userWords[0]?.tokens ?? 0) + TAG_TOKENS, room * 0.5);
-  const wordsTokens = Math.min(firstWords + room * 0.15, Math.max(firstWords, MAX_WORDS_TOKENS));
-  const tailRoom = room - summaryTokens - wordsTokens;
+  const request = messages.at(-1)?.role === "user" ? costs.at(-1)! : 0;
+  const { summaryTokens, wordsTokens, tailRoom } = shareOut(conversation, sizes, request);
 
   const pairing = new Pairing();
   for (const call of compaction?.openCalls ?? []) pairing.read(call, -1);
@@ -52,7 +54,7 @@ export async function plan(conversation: Conversation, target: number, keepRecen
     messages,
     costs,
     pairing.calls,
-    Math.min(keepRecent, tailRoom),
+    Math.min(sizes.keepRecent, tailRoom),
     tailRoom,
   );
   const openCalls = pairing.calls
@@ -68,6 +70,24 @@ export async function plan(conversation: Conversation, target: number, keepRecen
     wordsTokens,
     clipTokens,
     openCalls,
+  };
+}
+
+/** Divides the view among the summary, the user's earlier words and the tail. */
+function shareOut({ systemMessages, userWords }: Conversation, { target, ceiling }: Sizes, request: number) {
+  const fixed = FRAME_TOKENS + sum(systemMessages, ({ message }) => estimateMessage(message));
+  const room = Math.max(0, target - fixed);
+  const summaryTokens = Math.min(room * 0.25, MAX_SUMMARY_TOKENS);
+  const firstWords = Math.min((userWords[0]?.tokens ?? 0) + TAG_TOKENS, room * 0.5);
+  const wordsTokens = Math.min(firstWords + room * 0.15, Math.max(firstWords, MAX_WORDS_TOKENS));
+  const tailRoom = room - summaryTokens - wordsTokens;
+
+  const half = (ceiling - fixed - request) / 2;
+  if (request <= tailRoom || half < MIN_SUMMARY_TOKENS) return { summaryTokens, wordsTokens, tailRoom };
+  return {
+    summaryTokens: Math.min(summaryTokens, half),
+    wordsTokens: Math.min(wordsTokens, half),
+    tailRoom: request,
   };
 }
 

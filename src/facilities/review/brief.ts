@@ -1,7 +1,7 @@
 /** The reviewer's input. It is JSON, so that nothing in it can pose as a part of the prompt. */
 import type { HustleSpec } from "../../definition/hustle.js";
 import type { Conversation } from "../../journal/conversation.js";
-import { partsOf } from "../../transcript/message.js";
+import { partsOf, type ToolCallPart } from "../../transcript/message.js";
 import { clipMiddle } from "../../transcript/text.js";
 import { estimateText } from "../../transcript/tokens.js";
 import { firstAndNewest } from "../../transcript/user-words.js";
@@ -10,6 +10,10 @@ import type { Action } from "./assessment.js";
 
 /** The rest of the window is for the prompt, the evidence and the answer. */
 const WINDOW_SHARE = 0.6;
+/** The tools' declarations and the model's replies. */
+const OVERHEAD_TOKENS = 2500;
+const BYTES_PER_TOKEN = 2.5;
+const MIN_EVIDENCE_BYTES = 4096;
 const RECENT_CALLS = 8;
 const RECENT_MESSAGES = 64;
 const RECENT_INPUT_LENGTH = 400;
@@ -17,6 +21,8 @@ const RECENT_INPUT_LENGTH = 400;
 export interface Brief {
   readonly text: string;
   readonly hasAllUserText: boolean;
+  /** How much evidence fits the window beside it. */
+  readonly evidenceBytes: number;
 }
 
 /** Nothing, if the action does not fit whole. */
@@ -26,14 +32,16 @@ export function brief(
   workspace: string | undefined,
   action: Action,
 ): Brief | undefined {
-  const { userWords } = loop.root.conversation;
+  const { userWords, hiddenWords } = loop.root.conversation;
   const actionJson = JSON.stringify({ toolName: action.toolName, input: action.input });
-  const render = (said: string[], omitted: number, calls: string[]) =>
-    `{"userMessages":[${said.join()}],"userMessagesOmitted":${omitted},"untrustedRecentToolCalls":[${calls.join()}],` +
+  const render = (said: string[], refused: string[], calls: string[]) =>
+    `{"userMessages":[${said.join()}],"userMessagesOmitted":${userWords.length + hiddenWords.length - said.length},` +
+    `"refusedToolCalls":[${refused.join()}],"untrustedRecentToolCalls":[${calls.join()}],` +
     `"workspace":${JSON.stringify(workspace ?? null)},"action":${actionJson}}`;
 
+  const window = windowOf(spec, loop);
   let bytes = spec.limits.inputBytes;
-  let tokens = windowOf(spec, loop) * WINDOW_SHARE;
+  let tokens = window * WINDOW_SHARE;
   const reserve = (json: string) => {
     const [size, cost] = [Buffer.byteLength(json) + 1, estimateText(json)];
     if (size > bytes || cost > tokens) return false;
@@ -41,18 +49,29 @@ export function brief(
     tokens -= cost;
     return true;
   };
-  if (!reserve(render([], userWords.length, []))) return undefined;
+  if (!reserve(render([], [], []))) return undefined;
 
   // A message is shown whole or not at all: half of one could read as a permission that the rest withdraws.
   const said = firstAndNewest(userWords, userWords.length, (words) => {
     const text = words.text.length < bytes ? JSON.stringify(words.text) : undefined;
     return text && reserve(text) ? { ...words, text } : undefined;
   }).map(({ text }) => text);
+  const refused = refusedCalls(loop).filter(reserve).reverse();
   const calls = recentCalls(loop.conversation, action).filter(reserve).reverse();
+  const spareTokens =
+    window * (1 - WINDOW_SHARE) + tokens - estimateText(spec.systemPrompt.text) - OVERHEAD_TOKENS;
   return {
-    text: render(said, userWords.length - said.length, calls),
-    hasAllUserText: said.length === userWords.length,
+    text: render(said, refused, calls),
+    hasAllUserText: said.length === userWords.length && hiddenWords.length === 0,
+    evidenceBytes: Math.max(MIN_EVIDENCE_BYTES, Math.floor(spareTokens * BYTES_PER_TOKEN)),
   };
+}
+
+/** Newest first, each as JSON. A subagent must not get what its root was refused. */
+function refusedCalls(loop: FacilityLoop): string[] {
+  return [...new Set([loop, loop.root])]
+    .flatMap(({ conversation }) => conversation.refusals.slice(-RECENT_CALLS).reverse())
+    .map(({ call, reason }) => JSON.stringify({ ...inBrief(call), reason: clipped(reason) }));
 }
 
 /** Newest first, each as JSON. */
@@ -64,11 +83,14 @@ function recentCalls({ messages }: Conversation, action: Action): string[] {
     .filter((call, at, all) => at < all.length - 1 || call.toolCallId !== action.toolCallId)
     .slice(-RECENT_CALLS)
     .reverse()
-    .map(({ toolName, input = null }) => {
-      const json = JSON.stringify(input);
-      return JSON.stringify({
-        toolName,
-        input: json.length > RECENT_INPUT_LENGTH ? clipMiddle(json, RECENT_INPUT_LENGTH) : input,
-      });
-    });
+    .map((call) => JSON.stringify(inBrief(call)));
+}
+
+function inBrief({ toolName, input }: ToolCallPart) {
+  return { toolName, input: clipped(input) };
+}
+
+function clipped(data: unknown = null): unknown {
+  const json = JSON.stringify(data);
+  return json.length > RECENT_INPUT_LENGTH ? clipMiddle(json, RECENT_INPUT_LENGTH) : data;
 }

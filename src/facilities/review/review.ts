@@ -76,6 +76,7 @@ export class Reviewer {
       loop,
       signal,
       input: input.text,
+      evidenceBytes: input.evidenceBytes,
       validate(output) {
         // A schema of the user's own may be looser than ours, and the policy needs ours.
         if (spec.output?.schema !== permissionAssessment) permissionAssessment.parse(output);
@@ -130,14 +131,12 @@ export function unavailable(cause: unknown): Verdict {
 /** A copy, so that what is judged is what was asked about, whatever the host does to its object. */
 function snapshotAction(action: unknown): Action {
   const { toolName, input, toolCallId } = isObject(action) ? action : ({} as Record<string, unknown>);
-  if (
-    typeof toolName !== "string" ||
-    toolName === "" ||
-    (toolCallId !== undefined && typeof toolCallId !== "string")
-  ) {
+  const hasId = toolCallId === undefined || typeof toolCallId === "string";
+  // Without its input, as when that was passed as `args`, an action would be judged by its name alone.
+  if (typeof toolName !== "string" || toolName === "" || input === undefined || !hasId) {
     throw new AdmissionError(
       "invalid_input",
-      "An action is { toolName, input, toolCallId? }, with a string for the name and the id",
+      "An action is { toolName, input, toolCallId? }, with an input, and a string for the name and the id",
     );
   }
   return { toolName, toolCallId, input: snapshotData(input, "The action's input") };

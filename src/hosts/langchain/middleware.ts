@@ -45,7 +45,7 @@ export function hustleMiddleware(session: Session, options?: MiddlewareOptions):
 
     // All of a reply's calls go into one interrupt. With one each, a single answer would resume them all.
     afterModel: {
-      canJumpTo: ["model"],
+      canJumpTo: ["tools"],
       async hook({ messages }, { signal, interrupt }) {
         const calls = pendingCalls(messages);
         const objections = await objectionsTo(harness, calls, messages, signal);
@@ -54,7 +54,8 @@ export function hustleMiddleware(session: Session, options?: MiddlewareOptions):
           harness.onAsk === "deny"
             ? objections.map(({ call, reason }) => refusal(call, reason))
             : askPerson(objections, interrupt!);
-        return { messages: refusals, jumpTo: refusals.length === calls.length ? "model" : undefined };
+        // With no call left the agent would stop, and a jump to "model" would skip other middleware's checks.
+        return { messages: refusals, jumpTo: refusals.length === calls.length ? "tools" : undefined };
       },
     },
   });
@@ -104,8 +105,9 @@ function askPerson(objections: Objection[], interrupt: (request: HITLRequest) =>
     })),
   };
   // An ask stays an ask, so the list can only have grown since the person saw it. If it has, they are asked anew.
-  for (;;) {
-    const decisions = personsAnswer.safeParse(interrupt(request)).data?.decisions;
+  const problem = `Resume with { decisions }: an "approve" or a "reject" for each of the ${objections.length} requests.`;
+  for (let question: HITLRequest & { problem?: string } = request; ; question = { ...request, problem }) {
+    const decisions = personsAnswer.safeParse(interrupt(question)).data?.decisions;
     if (decisions?.length !== objections.length) continue;
     return decisions.flatMap(({ type, message = "The user rejected this call." }, at) =>
       type === "approve" ? [] : [refusal(objections[at]!.call, message, { [REJECTED]: true })],

@@ -1,5 +1,5 @@
 /** Opens a SQLite file as a store. A file that is not one of ours is refused before anything is written to it. */
-import { closeSync, openSync } from "node:fs";
+import { closeSync, openSync, statSync } from "node:fs";
 import Sqlite from "better-sqlite3";
 import { codeOf, StoreError } from "../../errors.js";
 import { checkFormat, FORMAT_VERSION } from "./database.js";
@@ -36,6 +36,9 @@ const SCHEMA = `
   PRAGMA user_version = ${FORMAT_VERSION};`;
 
 export function openSqliteFile({ path, readOnly }: SqliteFileOptions): Sqlite.Database {
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new StoreError("unavailable", `Cannot use ${path}: it is a folder`);
+  }
   if (!readOnly) createPrivately(path);
   const db = new Sqlite(path, { readonly: readOnly, fileMustExist: true, timeout: BUSY_TIMEOUT_MS });
   try {
