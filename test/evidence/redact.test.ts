@@ -5,7 +5,13 @@ import { redact } from "../../src/evidence/workspace/redact.js";
 const fullLines = Array.from({ length: 12 }, (_, at) =>
   createHash("sha384").update(String(at)).digest("base64"),
 );
-const pem = ["-----BEGIN PRIVATE KEY-----", ...fullLines, "-----END PRIVATE KEY-----", ""].join("\n");
+const pem = [
+  "-----BEGIN PRIVATE KEY-----",
+  ...fullLines,
+  "LastLine0123456789ab==",
+  "-----END PRIVATE KEY-----",
+  "",
+].join("\n");
 
 test.each([
   ["a file", pem],
@@ -13,10 +19,12 @@ test.each([
   ["JSON", JSON.stringify({ pem })],
   ["one line", pem.replaceAll("\n", " ")],
   ["source code", pem.replace(/.+/g, '"$&\\n" +')],
+  ["an indented diff", pem.replace(/.+/g, "-  $&")],
   ["a diff", pem.replace(/.+/g, "+$&")],
 ])("a key in %s is removed, and the lines stay", (_, text) => {
   const shown = redact(text);
   expect(fullLines.filter((line) => shown.includes(line.slice(20, 40)))).toEqual([]);
+  expect(shown).not.toContain("LastLine");
   expect(shown.split("\n")).toHaveLength(text.split("\n").length);
 });
 

@@ -4,7 +4,9 @@ const KEY_HEADER = /-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----/;
 const KEY_BLOCK = new RegExp(`${KEY_HEADER.source}([^]*?)(?:-----END [A-Z0-9 ]{1,50}-----|$)`, "g");
 /** Anything but one word of base64 to a line. */
 const MORE_THAN_KEY = /[^\s\w+/=\\-]|\S[ \t]+\S/;
-const KEY_LINE = /[A-Za-z0-9+/]{32,}/g;
+/** A full line of base64, with the short one that may close the key. The group is what parts the two. */
+const KEY_LINE =
+  /[A-Za-z0-9+/]{32,}(?:([\s"'\\][\s"'\\n+-]{0,40})[A-Za-z0-9+/]{1,31}={0,2}(?=[\s"'\\n+-]{0,40}-----END))?/g;
 const KEY_NOTE = "[private key removed]";
 
 /** From the colon on. JSON may escape the slashes. */
@@ -31,7 +33,7 @@ export function withoutCutUrl(text: string): string {
 }
 
 function withoutKey(block: string, body: string): string {
-  if (MORE_THAN_KEY.test(body)) return block.replace(KEY_LINE, KEY_NOTE);
+  if (MORE_THAN_KEY.test(body)) return block.replace(KEY_LINE, `${KEY_NOTE}$1`);
   return KEY_NOTE + block.replace(/[^\n]+/g, "");
 }
 
