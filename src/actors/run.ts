@@ -9,57 +9,19 @@
  * is. Each state is entered once, so there is one terminal record and one finalization. A message that a
  * state does not expect is late, and is dropped.
  */
-import {
-  asHustleError,
-  RunError,
-  WorkFailure,
-  type HustleError,
-  type Interruption,
-  type StoreError,
-} from "../errors.js";
-import type { AuditRecord } from "../journal/records.js";
+import { asHustleError, RunError, WorkFailure, type HustleError, type StoreError } from "../errors.js";
 import type { Deferred } from "../support/async.js";
 import { Actor } from "./actor.js";
-import { RunAudit } from "./run-audit.js";
 import type { Invocation, Outcome } from "./invocation.js";
-import { Work, type Surroundings } from "./work.js";
-
-export type RunState = "starting" | "waiting" | "working" | "stopping" | "recording" | "finalizing" | "done";
-
-type RunMessage =
-  | { type: "start" }
-  | { type: "started" }
-  | { type: "turn" }
-  | { type: "cancel"; reason: Interruption; cause?: unknown }
-  | { type: "worked"; output: unknown }
-  | { type: "failed"; error: unknown }
-  | { type: "abandon" }
-  | { type: "recorded" }
-  | { type: "unrecorded"; error: HustleError }
-  | { type: "finalized"; result: unknown }
-  | { type: "unfinalized"; reason: "timeout" | "internal"; cause?: unknown }
-  | { type: "settle"; cause: unknown };
-
-export type RunReport =
-  | { type: "ready" | "released"; run: Run }
-  | { type: "crashed"; run: Run; error: unknown };
-
-interface Parent {
-  send(report: RunReport): void;
-}
-
-export interface RunContext extends Surroundings {
-  readonly limits: { readonly finalizationTimeoutMs: number; readonly workerDrainTimeoutMs: number };
-  /** Resolves when the record is durable. */
-  record(record: AuditRecord): Promise<void>;
-  reportFault(error: HustleError): void;
-}
+import { RunAudit } from "./run-audit.js";
+import type { RunContext, RunMessage, RunParent, RunState } from "./run-protocol.js";
+import { Work } from "./work.js";
 
 export class Run extends Actor<RunMessage> {
   state: RunState = "starting";
   readonly invocation: Invocation;
   readonly #context: RunContext;
-  readonly #lane: Parent;
+  readonly #lane: RunParent;
   readonly #audit: RunAudit;
   readonly #work: Work;
   readonly #answer: Deferred<unknown>;
@@ -69,7 +31,7 @@ export class Run extends Actor<RunMessage> {
   #failure: WorkFailure | undefined;
   #output: unknown;
 
-  constructor(invocation: Invocation, answer: Deferred<unknown>, context: RunContext, lane: Parent) {
+  constructor(invocation: Invocation, answer: Deferred<unknown>, context: RunContext, lane: RunParent) {
     super();
     const now = Date.now();
     this.invocation = invocation;
@@ -184,17 +146,10 @@ export class Run extends Actor<RunMessage> {
 
   #finalize(error: HustleError | undefined): void {
     this.state = "finalizing";
-    const { id: runId } = this;
-    const { usage } = this.#work;
+    const [runId, usage, output] = [this.id, this.#work.usage, this.#output];
     const outcome: Outcome<unknown> = error
       ? { ok: false, runId, usage, error }
-      : {
-          ok: true,
-          runId,
-          usage,
-          output: this.#output,
-          isEvidenceUnchanged: () => this.#work.isEvidenceUnchanged(),
-        };
+      : { ok: true, runId, usage, output, isEvidenceUnchanged: () => this.#work.isEvidenceUnchanged() };
     const result = this.invocation.finalize(outcome);
     if (!(result instanceof Promise)) return this.send({ type: "finalized", result });
     this.#after(this.#context.limits.finalizationTimeoutMs, { type: "unfinalized", reason: "timeout" });

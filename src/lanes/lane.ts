@@ -4,7 +4,8 @@
  */
 import { Actor } from "../actors/actor.js";
 import type { Invocation } from "../actors/invocation.js";
-import { Run, type RunContext, type RunReport, type RunState } from "../actors/run.js";
+import type { RunContext, RunReport, RunState } from "../actors/run-protocol.js";
+import { Run } from "../actors/run.js";
 import type { Participation } from "../definition/hustle.js";
 import { AdmissionError, asHustleError } from "../errors.js";
 import type { Deferred } from "../support/async.js";

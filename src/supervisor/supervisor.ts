@@ -8,7 +8,7 @@
  */
 import { Actor } from "../actors/actor.js";
 import type { Invocation, Invoke } from "../actors/invocation.js";
-import type { RunContext } from "../actors/run.js";
+import type { RunContext } from "../actors/run-protocol.js";
 import type { Participation } from "../definition/hustle.js";
 import { aborted, AdmissionError, asHustleError, type HustleError, type StoreError } from "../errors.js";
 import type { EvidencePool } from "../evidence/pool.js";

@@ -1,0 +1,36 @@
+/** A run's states, the messages that it takes and sends, and what it needs from its session. */
+import type { HustleError, Interruption } from "../errors.js";
+import type { AuditRecord } from "../journal/records.js";
+import type { Run } from "./run.js";
+import type { Surroundings } from "./work.js";
+
+export type RunState = "starting" | "waiting" | "working" | "stopping" | "recording" | "finalizing" | "done";
+
+export type RunMessage =
+  | { type: "start" }
+  | { type: "started" }
+  | { type: "turn" }
+  | { type: "cancel"; reason: Interruption; cause?: unknown }
+  | { type: "worked"; output: unknown }
+  | { type: "failed"; error: unknown }
+  | { type: "abandon" }
+  | { type: "recorded" }
+  | { type: "unrecorded"; error: HustleError }
+  | { type: "finalized"; result: unknown }
+  | { type: "unfinalized"; reason: "timeout" | "internal"; cause?: unknown }
+  | { type: "settle"; cause: unknown };
+
+export type RunReport =
+  | { type: "ready" | "released"; run: Run }
+  | { type: "crashed"; run: Run; error: unknown };
+
+export interface RunParent {
+  send(report: RunReport): void;
+}
+
+export interface RunContext extends Surroundings {
+  readonly limits: { readonly finalizationTimeoutMs: number; readonly workerDrainTimeoutMs: number };
+  /** Resolves when the record is durable. */
+  record(record: AuditRecord): Promise<void>;
+  reportFault(error: HustleError): void;
+}
