@@ -7,6 +7,11 @@ const OPTIONS = `Options:
   --base-url URL --model NAME            An OpenAI-compatible server: Ollama, llama.cpp, vLLM
   --context-window TOKENS                The model's window (default 128000)`;
 
+// A reader such as `head` may leave early, and the example should still shut down and clean up.
+process.stdout.on("error", (error) => {
+  if (error.code !== "EPIPE") throw error;
+});
+
 export async function readCommandLine(usage) {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
