@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
-import { redact } from "../../src/evidence/workspace/redact.js";
+import { redact, withoutCutUrl } from "../../src/evidence/workspace/redact.js";
 
 const fullLines = Array.from({ length: 12 }, (_, at) =>
   createHash("sha384").update(String(at)).digest("base64"),
@@ -31,6 +31,9 @@ test.each([
 test.each([
   "postgres://app:HUSH/HUSH@db/x",
   "redis://:HUSH@cache",
+  "postgres://app:ab$HUSH9@db",
+  "postgres://app:$HUSH-ab@db",
+  "https://example.com/?token=ab$HUSH",
   "https://bot:HUSH@HUSH@example.com",
   String.raw`"postgres:\/\/app:HUSH@db"`,
   "https://example.com/?a=1&sig=HUSH%2B",
@@ -50,6 +53,17 @@ test.each([
   "git clone ssh://git@example.com/project",
 ])("%j holds no secret, and stays as it is", (command) => {
   expect(redact(command)).toBe(command);
+});
+
+test.each(["https://bot:HUSH", "postgres://app:HUSH/HU", String.raw`postgres:\/\/app:HUSH`])(
+  "%s, cut short before its @, loses its credentials",
+  (url) => {
+    expect(withoutCutUrl(`see ${url}`)).toMatch(/^see \w+:\\?\/\\?\/$/);
+  },
+);
+
+test("a cut URL that has reached its path stays", () => {
+  expect(withoutCutUrl("http://localhost:4873/pa")).toBe("http://localhost:4873/pa");
 });
 
 test("a shell's operators inside a secret still show", () => {

@@ -9,13 +9,16 @@ const KEY_LINE =
   /[A-Za-z0-9+/]{32,}(?:([\s"'\\][\s"'\\n+-]{0,40})[A-Za-z0-9+/]{1,31}={0,2}(?=[\s"'\\n+-]{0,40}-----END))?/g;
 const KEY_NOTE = "[private key removed]";
 
-/** From the colon on. JSON may escape the slashes. */
-const URL_TEXT = /:\\?\/\\?\/[^\s"'<>]+/g;
+/** JSON may escape the slashes. */
+const SCHEME_END = /:\\?\/\\?\//.source;
 /** A password may hold a slash, but a port that a path follows is no password. */
-const URL_USER = /(?<=:\\?\/\\?\/)(?!git@)(?:[^/]{1,2048}|[^/:]{0,256}:(?!\d+\\?\/)[^@]{1,256})(?=@)/g;
+const LOGIN = /[^\s/:]{0,256}:(?!\d+\\?\/)[^\s@]{1,256}/.source;
+const URL_TEXT = new RegExp(`${SCHEME_END}[^\\s"'<>]+`, "g");
+const URL_USER = new RegExp(`(?<=${SCHEME_END})(?!git@)(?:[^/]{1,2048}|${LOGIN})(?=@)`, "g");
+const CUT_URL_USER = new RegExp(`(${SCHEME_END})(?:[^\\s/]*|${LOGIN})$`);
 const URL_TOKEN = /([?&;][\w-]{0,30}(?:token|key|pass|passwd|password|pwd|secret|sig|signature)=)([^&;]+)/gi;
-/** A variable's name and a shell's operators stay; the group is what goes. */
-const SECRET_WORD = /\$\{?[A-Z_][A-Z0-9_]*\}?(?![\w}])|([^;|&$()`]+)/g;
+/** A shell's operators stay, and so does a variable that is a whole field. The group is what goes. */
+const SECRET_WORD = /(?<=^|:)\$\{?[A-Z_][A-Z0-9_]*\}?(?=$|[:;|&)`])|([^;|&$()`]+)/g;
 
 export function holdsPrivateKey(text: string): boolean {
   return KEY_HEADER.test(text);
@@ -28,8 +31,7 @@ export function redact(text: string): string {
 
 /** For text that was cut short: its last word may be a URL whose "@" was lost, which `redact` would miss. */
 export function withoutCutUrl(text: string): string {
-  const scheme = text.lastIndexOf("://");
-  return scheme >= 0 && !/[\s/]/.test(text.slice(scheme + 3)) ? text.slice(0, scheme + 3) : text;
+  return text.replace(CUT_URL_USER, "$1");
 }
 
 function withoutKey(block: string, body: string): string {
