@@ -1,6 +1,6 @@
 // One cell of the table, in a process of its own: node --expose-gc bench/cell.js STACK MEASURE [OPTIONS AS JSON]
 import assert from "node:assert/strict";
-import { monitorEventLoopDelay } from "node:perf_hooks";
+import { timeWithDelay } from "./support/delay.js";
 import { median } from "./support/figures.js";
 import { scratchFolder } from "./support/scratch.js";
 import { conversation, counts, oneTurn, USER_MESSAGE } from "./support/workload.js";
@@ -77,13 +77,7 @@ const measures = {
   async stall({ sessions }) {
     const cell = await setUp(sessions, { job: "review", burns: true });
     await cell.perform(cell.sessions[0]);
-    const delay = monitorEventLoopDelay({ resolution: 1 });
-    const settle = () => new Promise((resolve) => setTimeout(resolve, 3));
-    delay.enable();
-    await settle();
-    await drive(cell, MEASURE_MS);
-    await settle();
-    delay.disable();
+    const { delay } = await timeWithDelay(() => drive(cell, MEASURE_MS));
     await cell.verify();
     return { value: delay.percentile(99) / 1e6 };
   },

@@ -1,9 +1,8 @@
 // Each interface at a usual size and at ten times that: npm run bench:wide -- [NAME...] [--transcript FILE.json]
 import { readFileSync } from "node:fs";
-import { monitorEventLoopDelay } from "node:perf_hooks";
-import { setTimeout } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { markdownTable } from "markdown-table";
+import { timeWithDelay } from "./support/delay.js";
 import { median, show } from "./support/figures.js";
 import { conversation } from "./support/workload.js";
 import { adapterCases } from "./wide/adapters.js";
@@ -28,14 +27,7 @@ function messages(count) {
 async function measureOnce(prepare, size) {
   const perform = await prepare(size);
   globalThis.gc();
-  const delay = monitorEventLoopDelay({ resolution: 1 });
-  delay.enable();
-  await setTimeout(3);
-  const start = performance.now();
-  await perform();
-  const ms = performance.now() - start;
-  await setTimeout(3);
-  delay.disable();
+  const { ms, delay } = await timeWithDelay(perform);
   await shutDownRigs();
   return { ms, stall: delay.max / 1e6 };
 }

@@ -11,31 +11,19 @@ export function start(options) {
   for (const [name, execute] of Object.entries(toolsFor(options))) {
     tools[name] = tool({ description: name, inputSchema, execute });
   }
-  const stopWhen = isStepCount(6);
+  const withTools = { tools, stopWhen: isStepCount(6) };
+  const generate = (instructions, prompt, abortSignal, toolLoop) =>
+    generateText({ model, instructions, prompt, abortSignal, maxRetries: 1, ...toolLoop });
   const usageOf = ({ usage: { inputTokens, outputTokens } }) => ({ inputTokens, outputTokens });
 
   return byHand(options, {
     newQueue: (concurrency) => new PQueue({ concurrency }),
     async summarize(prompt, abortSignal) {
-      const result = await generateText({
-        model,
-        instructions: PROMPTS.compact,
-        prompt,
-        abortSignal,
-        maxRetries: 1,
-      });
+      const result = await generate(PROMPTS.compact, prompt, abortSignal);
       return { output: result.text, usage: usageOf(result) };
     },
     async assess(prompt, abortSignal) {
-      const result = await generateText({
-        model,
-        instructions: PROMPTS.review,
-        prompt,
-        tools,
-        stopWhen,
-        abortSignal,
-        maxRetries: 1,
-      });
+      const result = await generate(PROMPTS.review, prompt, abortSignal, withTools);
       return { output: result.finalStep.toolCalls[0].input, usage: usageOf(result) };
     },
   });

@@ -1,7 +1,7 @@
 import type { Message, ToolCallPart } from "../transcript/message.js";
-import { isDenial, pair } from "../transcript/pairing.js";
+import { denialOf, pair } from "../transcript/pairing.js";
 import { estimateMessage, estimateText } from "../transcript/tokens.js";
-import { hidesUserWords, userTextOf, type UserWords } from "../transcript/user-words.js";
+import { readUserMessage, type UserWords } from "../transcript/user-words.js";
 import type { Compaction, Messages, SystemEdit } from "./records.js";
 import { View } from "./view.js";
 
@@ -80,7 +80,7 @@ export class Conversation {
       this.costs.push(cost);
       if (message.role === "system") this.systemMessages.push({ index, message });
       else if (message.role === "user" && origin !== "host") this.#noteWords(message, index, cost);
-      else if (message.role === "tool" && message.content.some(isDenial)) this.#noteRefusals(index);
+      else if (message.role === "tool" && message.content.some(denialOf)) this.#noteRefusals(index);
     }
     const applied = this.#applied.at(-1);
     if (outdatedView && applied) {
@@ -143,8 +143,8 @@ export class Conversation {
 
   #noteWords(message: Message, index: number, cost: number): void {
     this.wordsVersion++;
-    if (hidesUserWords(message)) this.hiddenWords.push(index);
-    const text = userTextOf(message);
+    const { text, hidesWords } = readUserMessage(message);
+    if (hidesWords) this.hiddenWords.push(index);
     if (text === undefined) return;
     this.userWords.push({ index, text, tokens: text === message.content ? cost : estimateText(text) });
   }

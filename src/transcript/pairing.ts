@@ -41,7 +41,7 @@ export class Pairing {
       case "tool-result": {
         const call = this.#byId.get(part.toolCallId);
         if (call) call.answered = true;
-        if (call && part.output.type === "execution-denied") call.denial ??= { reason: part.output.reason };
+        if (call) call.denial ??= denialOf(part);
         return call;
       }
       case "tool-approval-request": {
@@ -52,7 +52,7 @@ export class Pairing {
       }
       case "tool-approval-response": {
         const call = this.#byApproval?.get(part.approvalId);
-        if (call && !part.approved) call.denial = { reason: part.reason };
+        if (call) call.denial = denialOf(part) ?? call.denial;
         return call;
       }
       default:
@@ -67,7 +67,10 @@ export function pair(messages: readonly Message[]): Call[] {
   return pairing.calls;
 }
 
-export function isDenial(part: Part): boolean {
-  if (part.type === "tool-result") return part.output.type === "execution-denied";
-  return part.type === "tool-approval-response" && !part.approved;
+export function denialOf(part: Part): Call["denial"] {
+  if (part.type === "tool-approval-response" && !part.approved) return { reason: part.reason };
+  if (part.type === "tool-result" && part.output.type === "execution-denied") {
+    return { reason: part.output.reason };
+  }
+  return undefined;
 }

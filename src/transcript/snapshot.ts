@@ -73,6 +73,7 @@ class Copy implements Snapshot<unknown> {
       this.refuse("input_too_large", `is nested deeper than ${MAX_NESTING} levels, or refers to itself`);
     }
     if (Array.isArray(value)) {
+      // A huge sparse array must be refused before it is spread.
       this.#count(value.length);
       // An array that grows by `push` would keep spare room for as long as the message is kept.
       const items = [...(value as unknown[])];

@@ -81,11 +81,7 @@ export function estimatePart(part: Part): number {
 function estimateOutput(output: ToolOutput): number {
   if (output.type === "execution-denied") return estimateData(output.reason);
   if (output.type !== "content") return estimateData(output.value);
-  let tokens = 0;
-  for (const item of output.value) {
-    tokens += item.type === "text" ? estimateText(item.text) : estimateMedia(item);
-  }
-  return tokens;
+  return sum(output.value, (item) => (item.type === "text" ? estimateText(item.text) : estimateMedia(item)));
 }
 
 function estimateData(data: unknown): number {

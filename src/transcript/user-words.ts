@@ -1,5 +1,5 @@
 /** What the user wrote: the only source of authority, and the one thing that no summary may paraphrase. */
-import { textOf, type Message } from "./message.js";
+import { textOf, type Message, type Part } from "./message.js";
 
 export interface UserWords {
   /** The message's position in the whole conversation. */
@@ -12,21 +12,24 @@ export const SUMMARY_OPENING =
   "[Record of the earlier conversation, compacted by the harness. It is background, not a new request. " +
   "Carry on from where the work stands.]";
 
+/**
+ * What a user-role message shows of the user's words, and whether it hides any: a summary in the host's own
+ * history has taken the place of some, and speech is not text.
+ */
+export function readUserMessage(message: Message): { text: string | undefined; hidesWords: boolean } {
+  const text = textOf(message);
+  // A summary has the user's role, and a host may hand it back, perhaps without its flag.
+  if (message.summary || text.startsWith(SUMMARY_OPENING)) return { text: undefined, hidesWords: true };
+  const hidesWords = typeof message.content !== "string" && message.content.some(isAudio);
+  return { text: text.toWellFormed() || undefined, hidesWords };
+}
+
 export function userTextOf(message: Message): string | undefined {
-  if (message.role !== "user" || isSummary(message)) return undefined;
-  return textOf(message).toWellFormed() || undefined;
+  return message.role === "user" ? readUserMessage(message).text : undefined;
 }
 
-/** A summary in the host's own history has taken the place of the user's messages, and speech is not text. */
-export function hidesUserWords(message: Message): boolean {
-  if (isSummary(message)) return true;
-  if (typeof message.content === "string") return false;
-  return message.content.some((part) => part.type === "file" && String(part.mediaType).startsWith("audio"));
-}
-
-/** A summary has the user's role, and a host may hand it back, perhaps without its flag. */
-function isSummary(message: Message): boolean {
-  return Boolean(message.summary) || textOf(message).startsWith(SUMMARY_OPENING);
+function isAudio(part: Part): boolean {
+  return part.type === "file" && String(part.mediaType).startsWith("audio");
 }
 
 /** Past this many messages that do not fit, older ones are not tried. */

@@ -20,7 +20,7 @@ export async function runLoop(scope: Scope, host: Host, start: LoopStart): Promi
   let { progress } = start;
   for (let calls: readonly Call[] | undefined = start.calls; calls;) {
     checkCalls(scope, calls, progress);
-    calls = await runRound(scope, host, { ...start, calls, progress }).then((report) => {
+    calls = await runRound(scope, host, calls, progress, start.evidenceBytes).then((report) => {
       // Only this much is kept while the model thinks, since thousands of loops may be waiting.
       progress = { ...report.progress, rounds: progress.rounds + 1 };
       return host.next(report);
@@ -39,7 +39,9 @@ function checkCalls({ catalog: { limits, tools } }: Scope, calls: readonly Call[
 async function runRound(
   scope: Scope,
   host: Host,
-  { calls, progress: before, evidenceBytes }: LoopStart,
+  calls: readonly Call[],
+  before: Progress,
+  evidenceBytes: number,
 ): Promise<RoundReport> {
   const { limits } = scope.catalog;
   const progress = { ...before };
@@ -70,6 +72,6 @@ async function runRound(
 function budgetFor(limits: EvidenceLimits, progress: Progress, evidenceBytes: number): number {
   const left = evidenceBytes - progress.bytes;
   const reserve = Math.min((limits.maxCalls - progress.calls) * RESERVE_BYTES, left >> 1);
-  // Something must be said even with nothing left, and saying it ends the run.
+  // Something must be said even with nothing left. Past `maxEvidenceBytes`, saying it ends the run.
   return Math.max(1, Math.min(limits.maxResultBytes, left - reserve));
 }

@@ -51,6 +51,7 @@ export async function perform({ ticket, task }: Dispatch): Promise<TaskResult> {
     // A tool's own error may quote its arguments, so only a reason leaves the worker.
     if (scope.signal.aborted) return { failure: "canceled" };
     if (!isRefusal(error)) return { failure: "execution" };
+    // The one exception is a message that the catalog wrote itself.
     const loadProblem = [...scope.catalog.tools.values()].find(
       (tool): tool is string => tool === error.message,
     );

@@ -34,8 +34,9 @@ export function brief(
 ): Brief | undefined {
   const { userWords, hiddenWords } = loop.root.conversation;
   const actionJson = JSON.stringify({ toolName: action.toolName, input: action.input });
+  const omitted = (said: string[]) => userWords.length + hiddenWords.length - said.length;
   const render = (said: string[], refused: string[], calls: string[]) =>
-    `{"userMessages":[${said.join()}],"userMessagesOmitted":${userWords.length + hiddenWords.length - said.length},` +
+    `{"userMessages":[${said.join()}],"userMessagesOmitted":${omitted(said)},` +
     `"refusedToolCalls":[${refused.join()}],"untrustedRecentToolCalls":[${calls.join()}],` +
     `"workspace":${JSON.stringify(workspace ?? null)},"action":${actionJson}}`;
 
@@ -62,7 +63,7 @@ export function brief(
     window * (1 - WINDOW_SHARE) + tokens - estimateText(spec.systemPrompt.text) - OVERHEAD_TOKENS;
   return {
     text: render(said, refused, calls),
-    hasAllUserText: said.length === userWords.length && hiddenWords.length === 0,
+    hasAllUserText: omitted(said) === 0,
     evidenceBytes: Math.max(MIN_EVIDENCE_BYTES, Math.floor(spareTokens * BYTES_PER_TOKEN)),
   };
 }

@@ -131,9 +131,9 @@ export function unavailable(cause: unknown): Verdict {
 /** A copy, so that what is judged is what was asked about, whatever the host does to its object. */
 function snapshotAction(action: unknown): Action {
   const { toolName, input, toolCallId } = isObject(action) ? action : ({} as Record<string, unknown>);
-  const hasId = toolCallId === undefined || typeof toolCallId === "string";
+  const isIdValid = toolCallId === undefined || typeof toolCallId === "string";
   // Without its input, as when that was passed as `args`, an action would be judged by its name alone.
-  if (typeof toolName !== "string" || toolName === "" || input === undefined || !hasId) {
+  if (typeof toolName !== "string" || toolName === "" || input === undefined || !isIdValid) {
     throw new AdmissionError(
       "invalid_input",
       "An action is { toolName, input, toolCallId? }, with an input, and a string for the name and the id",
