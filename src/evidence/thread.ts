@@ -1,7 +1,7 @@
 import { MessageChannel } from "node:worker_threads";
+import { expose, wrap } from "comlink";
 import type { Piscina } from "piscina";
 import { ignore } from "../support/async.js";
-import { comlink } from "../support/lazy-dependencies.js";
 import type { Dispatch, HostApi, Setup, TaskResult, WorkerApi, WorkerPolicy } from "./protocol.js";
 import { Vitals } from "./vitals.js";
 
@@ -17,13 +17,13 @@ export class Thread {
   readonly #options: ThreadOptions;
   readonly #toHost = new MessageChannel();
   readonly #toWorker = new MessageChannel();
-  readonly #cancel = comlink().wrap<WorkerApi>(this.#toWorker.port1).cancel;
+  readonly #cancel = wrap<WorkerApi>(this.#toWorker.port1).cancel;
   #piscina: Piscina | undefined;
   #isStopped = false;
 
   constructor(options: ThreadOptions, host: HostApi, onDeath: () => void) {
     this.#options = options;
-    comlink().expose(host, this.#toHost.port1);
+    expose(host, this.#toHost.port1);
     // Piscina quietly restarts a thread that dies while idle. The port closes however the thread ends.
     this.#toHost.port1.once("close", onDeath);
     this.#toHost.port1.unref();

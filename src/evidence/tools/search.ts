@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { createContext, Script, type Context } from "node:vm";
+import picomatch from "picomatch";
 import { z } from "zod";
 import type { ResultBudget } from "../../definition/evidence-tool.js";
 import { codeOf, messageOf } from "../../errors.js";
-import { picomatch } from "../../support/lazy-dependencies.js";
 import { clipMiddle } from "../../transcript/text.js";
 import { EvidenceMiss } from "../workspace/miss.js";
 import { locate } from "../workspace/paths.js";
@@ -29,7 +29,7 @@ export const glob = standardTool({
   async run(input, { readWorkspace: { root } }, signal, budget) {
     const { base, rest } = splitGlob(input.pattern);
     const start = locate(root, base).name;
-    const matches = compile(() => picomatch()(rest || "**", { dot: true }));
+    const matches = compile(() => picomatch(rest || "**", { dot: true }));
     const skipped = start === "" ? 0 : start.length + 1;
     const matchesEntry = (path: string) =>
       matches(path) || (path.endsWith("/") && matches(path.slice(0, -1)));
@@ -144,7 +144,7 @@ function matchingLines(text: string, regex: RegExp): string[] {
 
 /** The folder that a pattern starts in, and the pattern within it. */
 function splitGlob(text: string): { base: string; rest: string } {
-  const { base, glob: rest, negated } = picomatch().scan(text, { unescape: true });
+  const { base, glob: rest, negated } = picomatch.scan(text, { unescape: true });
   return negated ? { base: ".", rest: text } : { base: base || ".", rest };
 }
 

@@ -1,5 +1,4 @@
-import type { Ignore } from "ignore";
-import { ignore } from "../../support/lazy-dependencies.js";
+import ignore, { type Ignore } from "ignore";
 
 export type { Ignore };
 
@@ -8,5 +7,5 @@ export function gitignore(
   patterns: string | readonly string[],
   { ignorecase }: { ignorecase: boolean },
 ): Ignore {
-  return ignore()({ ignorecase, allowRelativePaths: true }).add(patterns);
+  return ignore({ ignorecase, allowRelativePaths: true }).add(patterns);
 }

@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import { MessageChannel, Worker } from "node:worker_threads";
+import { wrap } from "comlink";
 import { z } from "zod";
 import * as is from "../../definition/options.js";
 import { messageOf, StoreError } from "../../errors.js";
 import { ignore } from "../../support/async.js";
-import { comlink } from "../../support/lazy-dependencies.js";
 import { workerFile } from "../../support/package-file.js";
 import type { Store } from "../store.js";
 import { DatabaseStore } from "./database-store.js";
@@ -69,7 +69,7 @@ class SqliteThread {
       execArgv: [],
     });
     this.#port = port1;
-    this.#call = comlink().wrap<SqliteCall>(port1);
+    this.#call = wrap<SqliteCall>(port1);
     port1.unref();
     let cause: unknown = "it exited";
     this.#worker.on("error", (error) => (cause = error));
