@@ -70,12 +70,12 @@ const evidenceMessages = {
 
 export type EvidenceReason = keyof typeof evidenceMessages;
 
-/** It never holds an argument or a result. `loadProblem` arose before the tool saw any. */
+/** It never holds an argument or a result. `message` tells apart the causes that share a reason. */
 export class EvidenceError extends HustleError<EvidenceReason> {
   override name = "EvidenceError";
 
-  constructor(reason: EvidenceReason, loadProblem?: string) {
-    super(reason, loadProblem ?? evidenceMessages[reason]);
+  constructor(reason: EvidenceReason, message?: string) {
+    super(reason, message ?? evidenceMessages[reason]);
   }
 }
 

@@ -22,6 +22,11 @@ export interface Need {
 export interface ReadWorkspace {
   /** Absolute, with every symbolic link resolved. */
   readonly root: string;
+  /**
+   * Asks the rig's `evidence.access` about each need on its own, in one trip to the host. Paths must be
+   * absolute and real. Absent if the rig has no such callback.
+   */
+  readonly grants?: (needs: readonly Need[]) => Promise<boolean[]>;
 }
 
 export interface EvidenceBindings {

@@ -1,8 +1,9 @@
 import { clearTimeout, setTimeout } from "node:timers";
 import type { Need } from "../definition/evidence-tool.js";
 import type { HustleSpec } from "../definition/hustle.js";
+import { EvidenceError } from "../errors.js";
 import { workerFile } from "../support/package-file.js";
-import type { WorkerPolicy } from "./protocol.js";
+import type { Errand, WorkerPolicy } from "./protocol.js";
 import { CHECKS_PER_TIMEOUT, SupervisedWorker, type Loss, type Supervision } from "./supervised-worker.js";
 import { Ticket, type Job } from "./ticket.js";
 
@@ -26,7 +27,7 @@ export interface EvidenceOptions {
   allowedKinds: readonly string[];
   /** More secret files, in .gitignore syntax. */
   secrets: readonly string[];
-  /** Asked on the host before each tool call. Only `true` lets it run. */
+  /** Asked on the host before each tool call, and about each file that the call reaches. Only `true` grants. */
   access?: (request: AccessRequest) => boolean | PromiseLike<boolean>;
 }
 
@@ -48,9 +49,13 @@ export class EvidencePool {
   constructor(specs: readonly HustleSpec[], options: EvidenceOptions, drainTimeoutMs: number) {
     this.access = options.access;
     this.#maxWorkers = options.workers;
+    // Otherwise the rig may never need a worker, and may be bundled whole.
+    if (specs.some((spec) => spec.evidence)) workerScript();
     const checkMs = Math.ceil(drainTimeoutMs / CHECKS_PER_TIMEOUT);
     this.#supervision = {
-      script: workerFile("evidence/worker/main.js", "hustles"),
+      get script() {
+        return workerScript();
+      },
       policy: policyOf(specs, options),
       checkMs,
       heartbeatMs: Math.ceil(checkMs / 2),
@@ -64,6 +69,27 @@ export class EvidencePool {
     if (this.#isClosed) ticket.settle({ failure: "canceled" });
     else this.#leastLoaded().take(ticket);
     return ticket;
+  }
+
+  /**
+   * Runs an errand on a worker, and resolves to what its function returns. If the worker is lost, the
+   * function is called again on another, so it must only read.
+   */
+  async run<Result>(errand: Errand, signal?: AbortSignal): Promise<Result> {
+    if (signal?.aborted) throw new EvidenceError("canceled");
+    const { sessionId, loopId } = errand.bindings;
+    const ticket = this.submit({
+      task: () => ({ kind: "errand", ...errand }),
+      access: async (toolName, needs) =>
+        (await this.access?.({ sessionId, loopId, toolName, needs })) === true,
+    });
+    const cancel = () => ticket.cancel();
+    signal?.addEventListener("abort", cancel);
+    try {
+      return (await ticket.done) as Result;
+    } finally {
+      signal?.removeEventListener("abort", cancel);
+    }
   }
 
   async close(): Promise<void> {
@@ -128,6 +154,10 @@ export class EvidencePool {
       for (const ticket of group) worker.take(ticket);
     }
   }
+}
+
+function workerScript(): string {
+  return workerFile("evidence/worker/main.js", "hustles");
 }
 
 function policyOf(

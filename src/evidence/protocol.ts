@@ -71,25 +71,40 @@ export interface LoopStart {
   readonly evidenceBytes: number;
 }
 
+/** A call of a function that one of this package's own modules exports. */
+export interface Errand {
+  /** The module's path within the package, such as "facilities/review/rules/judge.js". */
+  readonly module: string;
+  readonly name: string;
+  readonly input: unknown;
+  readonly bindings: EvidenceBindings;
+  /** The name under which `evidence.access` is asked. */
+  readonly toolName: string;
+}
+
 export type Task =
   | (Bound & LoopStart & { readonly kind: "loop" })
-  | (Bound & { readonly kind: "recheck"; readonly observations: readonly Observation[] });
+  | (Bound & { readonly kind: "recheck"; readonly observations: readonly Observation[] })
+  | (Errand & { readonly kind: "errand" });
 
 export interface Dispatch {
   readonly ticket: number;
   readonly task: Task;
 }
 
-/** Thrown errors lose their fields between threads. `unchanged` is a recheck's answer. */
+/** Thrown errors lose their fields between threads. */
 export type TaskResult =
-  | { readonly failure: EvidenceReason; readonly loadProblem?: string }
-  | { readonly unchanged?: boolean };
+  | { readonly failure: EvidenceReason; readonly message?: string }
+  | { readonly value?: unknown };
+
+/** Lists of needs, each of which `evidence.access` grants or refuses as a whole. */
+export type Questions = readonly (readonly Need[])[];
 
 /** Neither rejects, and both answer with nothing once the loop should stop. */
 export interface HostApi {
   /** Hands in a round's results, and gets the tool calls of the model's next reply. */
   next(this: void, ticket: number, report: RoundReport): Promise<readonly Call[] | undefined>;
-  access(this: void, ticket: number, toolName: string, needs: readonly Need[]): Promise<boolean | undefined>;
+  access(this: void, ticket: number, toolName: string, questions: Questions): Promise<boolean[] | undefined>;
 }
 
 export interface WorkerApi {

@@ -1,7 +1,8 @@
+import { AsyncResource } from "node:async_hooks";
 import type { Need } from "../definition/evidence-tool.js";
 import { EvidenceError } from "../errors.js";
-import { deferred } from "../support/async.js";
-import type { Call, RoundReport, Task, TaskResult } from "./protocol.js";
+import { deferred, ignore } from "../support/async.js";
+import type { Call, Questions, RoundReport, Task, TaskResult } from "./protocol.js";
 
 /** Work for a worker. It keeps its state on the host, so that another worker can take it over. */
 export interface Job {
@@ -9,6 +10,11 @@ export interface Job {
   task(): Task | undefined | Promise<Task | undefined>;
   next?(report: RoundReport): Promise<readonly Call[] | undefined>;
   access?(toolName: string, needs: readonly Need[]): Promise<boolean>;
+}
+
+/** What a worker may ask of the host while it works on a job. */
+interface Desk extends Pick<Job, "next"> {
+  access?(toolName: string, questions: Questions): Promise<boolean[]>;
 }
 
 let lastId = 0;
@@ -20,38 +26,47 @@ export class Ticket {
   isCanceled = false;
   /** Set by the worker that holds the ticket. */
   onCancel: (() => void) | undefined;
-  readonly #done = deferred<boolean | undefined>();
-  #stopWaiting: ((nothing: undefined) => void) | undefined;
+  readonly #done = deferred<unknown>();
+  readonly #waiting = new Set<(nothing: undefined) => void>();
+  /** A worker's port has the async context of whichever caller started it. */
+  readonly #callerContext = new AsyncResource("EvidenceTicket");
+  readonly #desk: Desk;
 
   constructor(job: Job) {
     this.job = job;
+    const isGranted = async (toolName: string, needs: readonly Need[]) =>
+      (await job.access?.(toolName, needs).catch(ignore)) === true;
+    this.#desk = {
+      next: job.next?.bind(job),
+      access: (toolName, questions) => Promise.all(questions.map((needs) => isGranted(toolName, needs))),
+    };
   }
 
-  /** Rejects with an `EvidenceError`. A recheck resolves to whether nothing has changed. */
-  get done(): Promise<boolean | undefined> {
+  /** Rejects with an `EvidenceError`. */
+  get done(): Promise<unknown> {
     return this.#done.promise;
   }
 
   cancel(): void {
     this.isCanceled = true;
-    this.#stopWaiting?.(undefined);
+    for (const stopWaiting of this.#waiting) stopWaiting(undefined);
     this.onCancel?.();
   }
 
   settle(result: TaskResult): void {
     this.onCancel = undefined;
     if (this.isCanceled) this.#done.reject(new EvidenceError("canceled"));
-    else if ("failure" in result) this.#done.reject(new EvidenceError(result.failure, result.loadProblem));
-    else this.#done.resolve(result.unchanged);
+    else if ("failure" in result) this.#done.reject(new EvidenceError(result.failure, result.message));
+    else this.#done.resolve(result.value);
   }
 
   /** A model or a callback that ignores cancellation must not keep a loop waiting in its worker. */
-  unlessCanceled<T>(ask: (job: Job) => Promise<T> | undefined): Promise<T | undefined> {
-    return new Promise((resolve) => {
-      this.#stopWaiting = resolve;
-      const answer = this.isCanceled ? undefined : ask(this.job);
-      if (answer) answer.then(resolve, () => resolve(undefined));
-      else resolve(undefined);
-    });
+  async unlessCanceled<T>(ask: (desk: Desk) => Promise<T> | undefined): Promise<T | undefined> {
+    if (this.isCanceled) return undefined;
+    const { promise, resolve } = deferred<T | undefined>();
+    this.#waiting.add(resolve);
+    const answer = this.#callerContext.runInAsyncScope(ask, undefined, this.#desk);
+    Promise.resolve(answer).then(resolve, () => resolve(undefined));
+    return promise.finally(() => this.#waiting.delete(resolve));
   }
 }

@@ -23,7 +23,11 @@ const DIFF = [
 
 const ref = z
   .string()
-  .regex(/^\P{Cc}{1,256}$/u)
+  // Not a `regex`, which would be declared: providers refuse a pattern with a Unicode class.
+  .refine(
+    (name) => /^\P{Cc}{1,256}$/u.test(name),
+    "must be 1 to 256 characters, and hold no control character",
+  )
   .optional()
   .describe("A branch, tag or commit; HEAD by default");
 const needs = ({ path = "." }: { path?: string }): Need[] => [{ kind: "git.read", path, metadataOnly: true }];

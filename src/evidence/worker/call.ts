@@ -1,6 +1,6 @@
 /** One tool call: parse, prepare, check, run. A refusal is thrown; a miss is a result. */
 import { z } from "zod";
-import type { EvidenceBindings, EvidenceTool, Need } from "../../definition/evidence-tool.js";
+import type { EvidenceTool, Need } from "../../definition/evidence-tool.js";
 import { EvidenceError } from "../../errors.js";
 import { isObject } from "../../support/data.js";
 import { headWithinBytes } from "../../transcript/text.js";
@@ -10,14 +10,11 @@ import { missText } from "../workspace/miss.js";
 import { locate, locateReadable, type Place } from "../workspace/paths.js";
 import { redact } from "../workspace/redact.js";
 import type { Catalog } from "./catalog.js";
+import { bind, type Scope } from "./scope.js";
 
 /** One invocation's binding of a catalog. */
-export interface Scope {
-  readonly ticket: number;
+export interface ToolScope extends Scope {
   readonly catalog: Catalog;
-  readonly bindings: EvidenceBindings;
-  readonly allowedKinds: readonly string[];
-  readonly signal: AbortSignal;
 }
 
 export interface CheckedNeed {
@@ -25,12 +22,12 @@ export interface CheckedNeed {
   readonly place: Place | undefined;
 }
 
-/** `beforeRun` hears of the needs once they have passed every check here, and may still refuse by throwing. */
+/** `beforeRun` hears of the needs once they have passed every check. */
 export async function performCall(
-  scope: Scope,
+  scope: ToolScope,
   call: Call,
   maxBytes: number,
-  beforeRun?: (needs: readonly CheckedNeed[]) => void | Promise<void>,
+  beforeRun?: (needs: readonly CheckedNeed[]) => void,
 ): Promise<CallResult> {
   const tool = scope.catalog.tools.get(call.toolName);
   if (typeof tool !== "object") throw new EvidenceError("unprepared", tool);
@@ -44,9 +41,11 @@ export async function performCall(
     const input = tool.input.safeParse(call.input);
     if (!input.success) return miss(`Invalid arguments:\n${z.prettifyError(input.error)}`);
     const needs = (await prepare(tool, input.data)).map((need) => check(scope, need));
-    await beforeRun?.(needs);
+    const granted = await requireAccess(scope, tool.name, needs);
+    beforeRun?.(needs);
     scope.signal.throwIfAborted();
-    const text: unknown = await tool.run(input.data, scope.bindings, scope.signal, { maxBytes });
+    const bindings = bind(scope, tool.name, granted);
+    const text: unknown = await tool.run(input.data, bindings, scope.signal, { maxBytes });
     if (typeof text !== "string") throw new EvidenceError("execution");
     return { text: redact(text).toWellFormed(), isMiss: false };
   } catch (error) {
@@ -71,6 +70,16 @@ async function prepare(tool: EvidenceTool, input: unknown): Promise<Need[]> {
   } catch {
     throw new EvidenceError("unprepared");
   }
+}
+
+async function requireAccess(
+  { ask }: Scope,
+  toolName: string,
+  checked: readonly CheckedNeed[],
+): Promise<Need[]> {
+  const needs = checked.map(({ need, place }) => (place ? { ...need, path: place.real } : need));
+  if (ask && !(await ask(toolName, [needs]))?.[0]) throw new EvidenceError("access_refused");
+  return needs;
 }
 
 function check({ allowedKinds, bindings }: Scope, need: Need): CheckedNeed {

@@ -1,35 +1,34 @@
 /** The bounded evidence loop: run the model's tool calls, hand in the results, wait for its next reply. */
-import type { Need } from "../../definition/evidence-tool.js";
 import type { EvidenceLimits } from "../../definition/hustle.js";
 import { EvidenceError } from "../../errors.js";
 import { sha256 } from "../../support/data.js";
 import type { Call, CallResult, LoopStart, Observation, Progress, RoundReport } from "../protocol.js";
-import { performCall, type Scope } from "./call.js";
+import { performCall, type ToolScope } from "./call.js";
 import { observeFiles } from "./observation.js";
 
 /** Held back for each call that may still come, so that it can at least say that it was cut. */
 const RESERVE_BYTES = 32;
 
-export interface Host {
-  next(report: RoundReport): Promise<readonly Call[] | undefined>;
-  /** Absent if the rig has no `access` callback. */
-  access?: (toolName: string, needs: readonly Need[]) => Promise<boolean | undefined>;
-}
+type Next = (report: RoundReport) => Promise<readonly Call[] | undefined>;
 
-export async function runLoop(scope: Scope, host: Host, start: LoopStart): Promise<void> {
+export async function runLoop(scope: ToolScope, next: Next, start: LoopStart): Promise<void> {
   let { progress } = start;
   for (let calls: readonly Call[] | undefined = start.calls; calls;) {
     checkCalls(scope, calls, progress);
-    calls = await runRound(scope, host, calls, progress, start.evidenceBytes).then((report) => {
+    calls = await runRound(scope, calls, progress, start.evidenceBytes).then((report) => {
       // Only this much is kept while the model thinks, since thousands of loops may be waiting.
       progress = { ...report.progress, rounds: progress.rounds + 1 };
-      return host.next(report);
+      return next(report);
     });
   }
 }
 
 /** No call of a reply runs unless all of them may. */
-function checkCalls({ catalog: { limits, tools } }: Scope, calls: readonly Call[], progress: Progress): void {
+function checkCalls(
+  { catalog: { limits, tools } }: ToolScope,
+  calls: readonly Call[],
+  progress: Progress,
+): void {
   if (calls.some((call) => !tools.has(call.toolName))) throw new EvidenceError("unknown_tool");
   if (calls.length > limits.maxCallsPerRound) throw new EvidenceError("calls_per_round_exceeded");
   if (progress.calls + calls.length > limits.maxCalls) throw new EvidenceError("calls_exceeded");
@@ -37,8 +36,7 @@ function checkCalls({ catalog: { limits, tools } }: Scope, calls: readonly Call[
 }
 
 async function runRound(
-  scope: Scope,
-  host: Host,
+  scope: ToolScope,
   calls: readonly Call[],
   before: Progress,
   evidenceBytes: number,
@@ -52,14 +50,7 @@ async function runRound(
     progress.calls++;
     const maxBytes = budgetFor(limits, progress, evidenceBytes);
     let files: Observation[] | undefined = [];
-    const result = await performCall(scope, call, maxBytes, async (needs) => {
-      const asked = host.access?.(
-        call.toolName,
-        needs.map(({ need, place }) => (place ? { ...need, path: place.real } : need)),
-      );
-      if (asked && (await asked) !== true) throw new EvidenceError("access_refused");
-      files = observeFiles(needs);
-    });
+    const result = await performCall(scope, call, maxBytes, (needs) => (files = observeFiles(needs)));
     const bytes = Buffer.byteLength(result.text);
     if (bytes > limits.maxResultBytes) throw new EvidenceError("result_too_large");
     if ((progress.bytes += bytes) > limits.maxEvidenceBytes) throw new EvidenceError("evidence_too_large");

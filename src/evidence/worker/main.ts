@@ -1,13 +1,14 @@
 /** The entry point of an evidence worker: the two functions that Piscina calls. */
 import { expose, wrap } from "comlink";
 import type { EvidenceError } from "../../errors.js";
-import { deepFreeze } from "../../support/data.js";
-import type { Dispatch, HostApi, Setup, TaskResult, WorkerApi, WorkerPolicy } from "../protocol.js";
+import type { Dispatch, HostApi, Setup, Task, TaskResult, WorkerApi, WorkerPolicy } from "../protocol.js";
 import { ownVitals } from "../vitals.js";
 import { extendSecrets } from "../workspace/secrets.js";
 import { loadCatalog, type Catalog } from "./catalog.js";
-import { runLoop, type Host } from "./loop.js";
+import { runErrand } from "./errand.js";
+import { runLoop } from "./loop.js";
 import { stillHold } from "./observation.js";
+import type { Scope } from "./scope.js";
 
 const catalogs = new Map<string, Catalog>();
 const running = new Map<number, AbortController>();
@@ -36,36 +37,29 @@ export async function connect(setup: Setup): Promise<void> {
 export async function perform({ ticket, task }: Dispatch): Promise<TaskResult> {
   const controller = new AbortController();
   running.set(ticket, controller);
-  const scope = {
-    ticket,
-    catalog: catalogs.get(task.hustle)!,
-    bindings: deepFreeze(task.bindings),
-    allowedKinds: policy.allowedKinds,
-    signal: controller.signal,
-  };
   try {
-    if (task.kind === "recheck") return { unchanged: await stillHold(scope, task.observations) };
-    await runLoop(scope, hostFor(ticket), task);
-    return {};
+    return { value: await carryOut(ticket, task, controller.signal) };
   } catch (error) {
-    // A tool's own error may quote its arguments, so only a reason leaves the worker.
-    if (scope.signal.aborted) return { failure: "canceled" };
-    if (!isRefusal(error)) return { failure: "execution" };
-    // The one exception is a message that the catalog wrote itself.
-    const loadProblem = [...scope.catalog.tools.values()].find(
-      (tool): tool is string => tool === error.message,
-    );
-    return { failure: error.reason, loadProblem };
+    if (controller.signal.aborted) return { failure: "canceled" };
+    // Any other error may quote a tool's arguments, so its message stays in the worker.
+    return isRefusal(error) ? { failure: error.reason, message: error.message } : { failure: "execution" };
   } finally {
     running.delete(ticket);
   }
 }
 
-function hostFor(ticket: number): Host {
-  return {
-    next: (report) => host.next(ticket, report),
-    access: policy.asksAccess ? (toolName, needs) => host.access(ticket, toolName, needs) : undefined,
+function carryOut(ticket: number, task: Task, signal: AbortSignal): Promise<unknown> {
+  const scope: Scope = {
+    ticket,
+    bindings: task.bindings,
+    allowedKinds: policy.allowedKinds,
+    signal,
+    ask: policy.asksAccess ? (toolName, questions) => host.access(ticket, toolName, questions) : undefined,
   };
+  if (task.kind === "errand") return runErrand(scope, task);
+  const toolScope = { ...scope, catalog: catalogs.get(task.hustle)! };
+  if (task.kind === "recheck") return stillHold(toolScope, task.observations);
+  return runLoop(toolScope, (report) => host.next(ticket, report), task);
 }
 
 /** By name, since a tool may have imported `readText` from another copy of this package. */

@@ -6,7 +6,7 @@ import { realpathSync, statSync, type Stats } from "node:fs";
 import { sha256 } from "../../support/data.js";
 import type { Observation } from "../protocol.js";
 import { DEFAULT_READ_BYTES, readHead } from "../workspace/read-text.js";
-import { performCall, type CheckedNeed, type Scope } from "./call.js";
+import { performCall, type CheckedNeed, type ToolScope } from "./call.js";
 
 /** Taken before the call runs, so that a change during the call counts. Nothing if identity is not enough. */
 export function observeFiles(needs: readonly CheckedNeed[]): Observation[] | undefined {
@@ -22,7 +22,7 @@ export function observeFiles(needs: readonly CheckedNeed[]): Observation[] | und
   return observations;
 }
 
-export async function stillHold(scope: Scope, observations: readonly Observation[]): Promise<boolean> {
+export async function stillHold(scope: ToolScope, observations: readonly Observation[]): Promise<boolean> {
   // The slow checks go first, which leaves the files the least time to change after theirs.
   for (const seen of observations) {
     if ("call" in seen && sha256((await performCall(scope, seen.call, seen.maxBytes)).text) !== seen.digest) {
