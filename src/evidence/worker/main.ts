@@ -1,6 +1,6 @@
 /** The entry point of an evidence worker: the two functions that Piscina calls. */
 import { expose, wrap } from "comlink";
-import type { EvidenceError } from "../../errors.js";
+import { messageOf, type EvidenceError } from "../../errors.js";
 import type { Dispatch, HostApi, Setup, Task, TaskResult, WorkerApi, WorkerPolicy } from "../protocol.js";
 import { ownVitals } from "../vitals.js";
 import { extendSecrets } from "../workspace/secrets.js";
@@ -26,12 +26,20 @@ export async function connect(setup: Setup): Promise<void> {
   host = { next, access };
   expose({ cancel: (ticket) => running.get(ticket)?.abort() } satisfies WorkerApi, setup.cancelPort);
 
-  // Neither the host's loader nor a test runner's transforms reach a worker.
-  if (policy.hasTypeScript) {
+  if (policy.hasTypeScript) await allowTypeScript();
+  for (const spec of policy.catalogs) catalogs.set(spec.hustle, await loadCatalog(spec));
+}
+
+/** Neither a loader on the host's command line nor a test runner's transforms reach a worker. */
+async function allowTypeScript(): Promise<void> {
+  try {
     (await import("tsx/esm/api")).register();
     (await import("tsx/cjs/api")).register();
+  } catch (error) {
+    // Newer versions of Node strip types themselves, which serves for most modules.
+    if (Reflect.get(process.features, "typescript")) return;
+    throw new Error(`A tool module is TypeScript, so install tsx 4 (${messageOf(error)})`);
   }
-  for (const spec of policy.catalogs) catalogs.set(spec.hustle, await loadCatalog(spec));
 }
 
 export async function perform({ ticket, task }: Dispatch): Promise<TaskResult> {

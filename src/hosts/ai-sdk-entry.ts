@@ -1,0 +1,7 @@
+/** `hustle-runtime/ai-sdk`. A name that an older `ai` lacks would fail the import before its version is checked. */
+import ai from "ai/package.json" with { type: "json" };
+import { requirePeer } from "./peer-version.js";
+
+export * from "./ai-sdk.js";
+
+requirePeer(ai, "7.1.0");
