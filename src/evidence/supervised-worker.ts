@@ -1,5 +1,6 @@
 // The watchdog looks after a real thread, so it stays on real time when a test fakes the global timers.
 import { clearInterval, setInterval } from "node:timers";
+import { messageOf } from "../errors.js";
 import type { TaskResult } from "./protocol.js";
 import { Thread, type ThreadOptions } from "./thread.js";
 import type { Ticket } from "./ticket.js";
@@ -10,7 +11,7 @@ const STARTUP_TIMEOUT_MS = 30_000;
 
 /** The tickets that a lost worker leaves behind. */
 export interface Loss {
-  /** Beyond doubt the cause, or unable to run anywhere. */
+  /** Beyond doubt the cause. */
   readonly culprits: readonly Ticket[];
   /** They were inside a tool. The one that entered last comes first. */
   readonly suspects: readonly Ticket[];
@@ -68,7 +69,7 @@ export class SupervisedWorker {
         this.#silentChecks = 0;
         for (const held of this.#held.values()) void this.#dispatch(held);
       },
-      () => this.#lose(),
+      (error: unknown) => this.#failToStart(messageOf(error)),
     );
   }
 
@@ -121,7 +122,8 @@ export class SupervisedWorker {
   #check(): void {
     if (this.#state === "waiting") return;
     if (this.#state === "starting") {
-      if (++this.#silentChecks * this.#supervision.checkMs > STARTUP_TIMEOUT_MS) this.#lose();
+      const waitedMs = ++this.#silentChecks * this.#supervision.checkMs;
+      if (waitedMs > STARTUP_TIMEOUT_MS) this.#failToStart(`still loading after ${STARTUP_TIMEOUT_MS} ms`);
       return;
     }
     const { heartbeat } = this.#thread.vitals;
@@ -137,9 +139,16 @@ export class SupervisedWorker {
     }
   }
 
+  /** Another worker would fare no better. No tool has been called yet, so the cause quotes no argument. */
+  #failToStart(cause: string): void {
+    if (this.#state === "stopped") return;
+    const message = `An evidence worker could not start: ${cause}`;
+    for (const ticket of this.stop().tickets) ticket.settle({ failure: "worker_lost", message });
+    this.#supervision.onLost(this, { culprits: [], suspects: [], bystanders: [] });
+  }
+
   #lose({ causeIsKnown = false } = {}): void {
     if (this.#state === "stopped") return;
-    const failedToStart = this.#state !== "ready";
     // A timer that a tool left behind can strike during another loop's call, so only a lone loop is proven guilty.
     const lone =
       this.#served === 1 ? [...this.#held.values()].find((held) => held.isDispatched)?.ticket : undefined;
@@ -147,7 +156,7 @@ export class SupervisedWorker {
     const enteredAt = (ticket: Ticket) => (causeIsKnown ? 0 : this.#thread.vitals.enteredAt(ticket.id));
     const loss = { culprits: [] as Ticket[], suspects: [] as Ticket[], bystanders: [] as Ticket[] };
     for (const ticket of tickets) {
-      if (failedToStart || ticket === lone || ticket.isCanceled) loss.culprits.push(ticket);
+      if (ticket === lone || ticket.isCanceled) loss.culprits.push(ticket);
       else loss[enteredAt(ticket) === 0 ? "bystanders" : "suspects"].push(ticket);
     }
     loss.suspects.sort((a, b) => enteredAt(b) - enteredAt(a));

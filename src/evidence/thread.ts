@@ -1,7 +1,8 @@
 import { MessageChannel } from "node:worker_threads";
 import { expose, wrap } from "comlink";
 import type { Piscina } from "piscina";
-import { ignore } from "../support/async.js";
+import { deferred, ignore } from "../support/async.js";
+import { yarnFlags } from "../support/package-file.js";
 import type { Dispatch, HostApi, Setup, TaskResult, WorkerApi, WorkerPolicy } from "./protocol.js";
 import { Vitals } from "./vitals.js";
 
@@ -18,19 +19,22 @@ export class Thread {
   readonly #toHost = new MessageChannel();
   readonly #toWorker = new MessageChannel();
   readonly #cancel = wrap<WorkerApi>(this.#toWorker.port1).cancel;
+  readonly #ended = deferred<void>();
+  readonly #onDeath: () => void;
   #piscina: Piscina | undefined;
   #isStopped = false;
 
   constructor(options: ThreadOptions, host: HostApi, onDeath: () => void) {
     this.#options = options;
+    this.#onDeath = onDeath;
     expose(host, this.#toHost.port1);
     // Piscina quietly restarts a thread that dies while idle. The port closes however the thread ends.
-    this.#toHost.port1.once("close", onDeath);
+    this.#toHost.port1.once("close", this.#ended.resolve);
     this.#toHost.port1.unref();
     this.#toWorker.port1.unref();
   }
 
-  /** Resolves when the thread has loaded its tools. */
+  /** Resolves when the thread has loaded its tools, or rejects with the reason why it could not. */
   async start(): Promise<void> {
     const { Piscina } = await import("piscina");
     if (this.#isStopped) return;
@@ -44,7 +48,8 @@ export class Thread {
       recordTiming: false,
       // Little is alive in a worker at any time, so the default of 48 MB would buy no speed.
       resourceLimits: { maxYoungGenerationSizeMb: 4 },
-      execArgv: readOnlyFlags(policy),
+      // Yarn's loader calls `process.binding`, which the permission model never allows.
+      execArgv: ["--no-warnings", ...(process.versions.pnp ? yarnFlags() : readOnlyFlags())],
       env: { ...process.env, TSX_DISABLE_CACHE: "1" },
     }).on("error", ignore);
     const [port, cancelPort] = [this.#toHost.port2, this.#toWorker.port2];
@@ -54,6 +59,8 @@ export class Thread {
       name: "connect",
       transferList: [port, cancelPort] as never,
     });
+    // Any earlier, and the port's closing would overtake the error that explains it.
+    void this.#ended.promise.then(this.#onDeath);
   }
 
   /** Piscina would answer a `signal` by killing the thread, so cancellation goes by message. */
@@ -88,16 +95,12 @@ export class Thread {
   }
 }
 
-/** Node's permission model, with every right but writing files. git is a child process, and tsx runs a thread. */
-function readOnlyFlags({ hasTypeScript }: WorkerPolicy): string[] {
-  const permission = process.allowedNodeEnvironmentFlags.has("--permission")
-    ? "--permission"
-    : "--experimental-permission";
+/** Node's permission model, with every right but writing files. git is a child process, and loader hooks run on a thread. */
+function readOnlyFlags(): string[] {
+  const isKnown = (flag: string) => process.allowedNodeEnvironmentFlags.has(flag);
   return [
-    permission,
+    isKnown("--permission") ? "--permission" : "--experimental-permission",
     "--allow-fs-read=*",
-    "--allow-child-process",
-    "--no-warnings",
-    ...(hasTypeScript ? ["--allow-worker"] : []),
+    ...["--allow-child-process", "--allow-worker", "--allow-addons", "--allow-net"].filter(isKnown),
   ];
 }

@@ -112,6 +112,41 @@ test.each(["is canceled", "loses its worker"])("git does not outlive a run that 
   await pipe.close();
 });
 
+/** Reviews twice in a process of its own, whose NODE_OPTIONS preload `hook`. */
+async function reviewsWithPreload(hook) {
+  const folder = tempFolder({
+    "hook.mjs": hook,
+    "loader.mjs": "export const load = (url, context, next) => next(url);",
+  });
+  const program = `
+    import { defineRig, memoryStore, permissionReviewHustle } from "hustle-runtime";
+    import { assessment, scriptedModel } from "hustle-runtime/testing";
+    const list = { calls: [{ toolName: "list_dir", input: { path: "." } }] };
+    const model = scriptedModel(({ round }) => (round === 0 ? list : assessment()));
+    const loops = [{ name: "a", model, contextWindow: 9000 }];
+    const rig = defineRig({ loops, store: memoryStore(), hustles: [permissionReviewHustle()] });
+    const session = await rig.openSession({ workspace: "${folder}" });
+    for (const input of [1, 2]) {
+      const { decision, error } = await session.reviewPermission({ toolName: "t", input });
+      console.log(error?.cause.message ?? decision);
+    }`;
+  const env = { ...process.env, NODE_OPTIONS: `--import ${folder}/hook.mjs` };
+  return (await node(["--input-type=module", "--eval", program], { env })).stdout;
+}
+
+test("workers start under a loader hook in NODE_OPTIONS", async () => {
+  const hook = 'import { register } from "node:module"; register("./loader.mjs", import.meta.url);';
+  expect(await reviewsWithPreload(hook)).toBe("allow\nallow\n");
+});
+
+test.each([
+  ['throw new Error("No threads here")', "No threads here"],
+  ["process.exit(7)", "worker exited with code: 7"],
+])("a worker that cannot start says why: %s", async (failure, cause) => {
+  const hook = `import { isMainThread } from "node:worker_threads"; if (!isMainThread) ${failure};`;
+  expect(await reviewsWithPreload(hook)).toBe(`An evidence worker could not start: ${cause}\n`.repeat(2));
+});
+
 test.each(["esm", "cjs"])("a host that is bundled as %s is told what to mark as external", async (format) => {
   const outfile = `${tempFolder()}/out/app.${format === "esm" ? "mjs" : "cjs"}`;
   const contents = `
