@@ -60,7 +60,8 @@ export function scriptedModel(
     return toResult(typeof step === "string" ? { text: step } : step, call);
   }
 
-  async function doStream(options: object) {
+  // Left to inference, the stream would be declared as Node's, which is not the global one where `lib` has `dom`.
+  async function doStream(options: object): Promise<{ stream: ReadableStream<never> }> {
     const { content, finishReason, usage } = await doGenerate(options);
     const parts = [...content.flatMap(toStreamParts), { type: "finish", finishReason, usage }];
     const stream = new ReadableStream<never>({

@@ -5,7 +5,7 @@ import { z } from "zod";
 import * as is from "../../definition/options.js";
 import { messageOf, StoreError } from "../../errors.js";
 import { ignore } from "../../support/async.js";
-import { workerFile } from "../../support/package-file.js";
+import { workerFile, yarnFlags } from "../../support/package-file.js";
 import type { Store } from "../store.js";
 import { DatabaseStore } from "./database-store.js";
 import type { Database } from "./database.js";
@@ -62,11 +62,11 @@ class SqliteThread {
 
   constructor(script: string, file: SqliteFileOptions) {
     const { port1, port2 } = new MessageChannel();
-    // The host's flags, such as a loader or --input-type, are not meant for this thread.
+    // The host's other flags, such as --input-type, are not meant for this thread.
     this.#worker = new Worker(script, {
       workerData: { port: port2, file },
       transferList: [port2],
-      execArgv: [],
+      execArgv: yarnFlags(),
     });
     this.#port = port1;
     this.#call = wrap<SqliteCall>(port1);
