@@ -30,7 +30,7 @@ export type { Action, Assessment, Category, Verdict } from "./facilities/review/
 export { permissionReviewHustle } from "./facilities/review/definition.js";
 export { titleHustle } from "./facilities/title/title.js";
 export type { Model, ModelKey } from "./inference/model.js";
-export { isContextOverflow } from "./inference/provider-errors.js";
+export { isContextOverflow } from "./inference/overflow.js";
 export type { Usage } from "./inference/usage.js";
 export type {
   AuditRecord,

@@ -8,42 +8,35 @@ const NETWORK_CODE =
   /^(ECONN(RESET|REFUSED|ABORTED)|ETIMEDOUT|EPIPE|EAI_AGAIN|ENOTFOUND|E(NET|HOST)UNREACH|UND_ERR_)/;
 const GOOGLE_RETRY_DELAY = /"retryDelay"\s*:\s*"([\d.]+)s"/;
 
-const OVERFLOW = new RegExp(
-  [
-    "context[_ ](length|window|size|limit)[_ ](exceeded|has been exceeded)",
-    "(exceeds?|exceeded|greater than|longer than) [^.]{0,40}context[_ ](length|window|size|limit)",
-    "maximum (context|prompt) length",
-    "(prompt|input) (is )?too long",
-    "input token count[^.]{0,40} exceeds",
-    "reduce the length of the messages",
-    "request_too_large",
-    "ContextOverflowError",
-  ].join("|"),
-  "i",
-);
-
-/** The error, then what it wraps. The AI SDK's `RetryError` keeps its cause in `lastError`. */
+/**
+ * The error, then what it wraps. The AI SDK's `RetryError` keeps its cause in `lastError`. What a stream's error
+ * part holds may be a bare string, or the server's own JSON with the error inside.
+ */
 function causes(error: unknown): Record<string, unknown>[] {
   const chain: Record<string, unknown>[] = [];
-  for (let link = error; isObject(link) && chain.length < MAX_CAUSES; link = link.cause ?? link.lastError) {
+  let link = error;
+  while (isObject(link) && chain.length < MAX_CAUSES) {
     chain.push(link);
+    link = link.cause ?? link.lastError ?? link.error ?? link.response;
   }
-  return chain;
+  return typeof link === "string" ? [...chain, { message: link }] : chain;
 }
 
 export function statusOf(error: unknown): number | undefined {
-  return causes(error)
-    .map((link) => link.statusCode ?? link.status)
-    .find((status) => typeof status === "number");
+  const statuses = causes(error)
+    .map((link) => link.statusCode ?? link.status ?? link.code)
+    .filter((status) => typeof status === "number")
+    .filter((status) => status >= 200 && status < 600);
+  // A failure can arrive inside a successful response.
+  return statuses.find((status) => status >= 400) ?? statuses[0];
 }
 
-/** Whether a provider refused a request because the prompt does not fit the model's window. */
-export function isContextOverflow(error: unknown): boolean {
-  // A rate limit speaks of tokens too, but a shorter prompt is not the cure.
-  if (statusOf(error) === 429) return false;
-  return causes(error).some((link) =>
-    [link.name, link.message, link.code, link.responseBody].some(
-      (text) => typeof text === "string" && OVERFLOW.test(text),
+/** Whether the error, or any that it wraps, uses this wording. */
+export function says(error: unknown, wording: RegExp): boolean {
+  return causes(error).some(({ name, message, code, type, responseBody, metadata }) =>
+    // OpenRouter passes on its upstream's words in `metadata.raw`.
+    [name, message, code, type, responseBody, isObject(metadata) && metadata.raw].some(
+      (text) => typeof text === "string" && wording.test(text),
     ),
   );
 }

@@ -1,9 +1,4 @@
-import {
-  compactionHustle,
-  isContextOverflow,
-  permissionAssessment,
-  permissionReviewHustle,
-} from "hustle-runtime";
+import { compactionHustle, permissionAssessment, permissionReviewHustle } from "hustle-runtime";
 import { assessment } from "hustle-runtime/testing";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
@@ -213,21 +208,4 @@ describe('retry: "once"', () => {
     expect((await verdict).error.reason).toBe("canceled");
     expect([model.calls.length, vi.getTimerCount()]).toEqual([1, 0]);
   });
-});
-
-test.each([
-  ["prompt is too long: 210000 tokens > 200000 maximum", true],
-  ["This model's maximum context length is 8192 tokens.", true],
-  ["Your input exceeds the context window of this model.", true],
-  ["The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).", true],
-  ["the request exceeds the available context size, try increasing it", true],
-  ["Input is too long for requested model.", true],
-  ["Unsupported parameter: 'max_tokens'", false],
-  ["context deadline exceeded", false],
-])("isContextOverflow(%j) is %s", (message, expected) => {
-  const error = httpError(400, { message });
-  expect(
-    [error, new Error("wrapped", { cause: error }), { lastError: error }].map(isContextOverflow),
-  ).toEqual(Array(3).fill(expected));
-  expect(isContextOverflow(httpError(429, { message }))).toBe(false);
 });

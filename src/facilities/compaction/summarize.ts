@@ -5,7 +5,7 @@
 import type { Invoke } from "../../actors/invocation.js";
 import type { HustleSpec } from "../../definition/hustle.js";
 import { AdmissionError } from "../../errors.js";
-import { isContextOverflow } from "../../inference/provider-errors.js";
+import { isContextOverflow } from "../../inference/overflow.js";
 import { addUsage, type Usage } from "../../inference/usage.js";
 import { breathe } from "../../support/async.js";
 import { estimateText, MAX_CHARACTERS_PER_TOKEN } from "../../transcript/tokens.js";
