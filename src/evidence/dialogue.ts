@@ -94,17 +94,19 @@ export class Dialogue implements Job {
   next({ results, observations, progress }: RoundReport): Promise<readonly Call[] | undefined> {
     this.#progress = progress;
     this.#observations.push(...observations);
+    // Mistral refuses a user message after a tool message, so the notice ends the last result.
+    const notice = isSpent(this.#limits, progress) ? `\n\n${LAST_ROUND}` : "";
     const content = this.#calls.map(({ toolCallId, toolName }, at) => {
       const { text, isMiss } = results[at]!;
+      const value = at === this.#calls.length - 1 ? text + notice : text;
       return {
         type: "tool-result",
         toolCallId,
         toolName,
-        output: { type: isMiss ? "error-text" : "text", value: text },
+        output: { type: isMiss ? "error-text" : "text", value },
       } as const;
     });
     this.#prompt.push({ role: "tool", content });
-    if (isSpent(this.#limits, progress)) this.#prompt.push(userMessage(LAST_ROUND));
     return (this.#step = this.#ask());
   }
 
@@ -142,7 +144,8 @@ function answerTool({ output }: HustleSpec): FunctionTool {
 function budgetNotice({ maxRounds, maxCalls, maxCallsPerRound, maxEvidenceBytes }: EvidenceLimits): string {
   return (
     `Notice from the runtime: your budget is ${maxRounds} replies, of which the last must call ${ANSWER_TOOL}; ` +
-    `${maxCalls} other tool calls, at most ${maxCallsPerRound} in one reply; and ${maxEvidenceBytes} bytes of results.`
+    `${maxCalls} other tool calls, at most ${maxCallsPerRound} in one reply; and ${maxEvidenceBytes} bytes of results. ` +
+    "When it is spent, the last result ends with a notice."
   );
 }
 

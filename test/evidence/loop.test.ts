@@ -52,7 +52,7 @@ test("a loop may use each bound to the full, and is told its budget and its last
   const calls = [[say("a".repeat(100)), say("b".repeat(25))], say("c".repeat(25))];
   const { verdict, model, results, audit } = await reviewWith(tempFolder(), calls, { tools, limits: small });
   expect(verdict.decision).toBe("allow");
-  expect(results.map((text) => text.length)).toEqual([100, 25, 25]);
+  expect(results.map((text) => text.split("\n\nNotice")[0].length)).toEqual([100, 25, 25]);
   expect(model.calls[0].text).toMatch(/budget is 3 replies.*3 other tool calls, at most 2.*150 bytes/);
   expect(model.calls.map(({ text }) => text.includes("your last reply"))).toEqual([false, false, true]);
   expect(JSON.stringify(await audit())).not.toMatch(/bbbbbbbb|echo/);
