@@ -42,7 +42,7 @@ describe.skipIf(!postgresServer)("a PostgreSQL store", () => {
   test("refuses a newer format", async () => {
     const url = await freshDatabase();
     await closedAfterTest(postgresStore(url)).describe("s");
-    await sql(url, "UPDATE hustle_format SET version = 2");
+    await sql(url, "UPDATE hustle_format SET version = 3");
     expect(await rejection(testRig({ store: postgresStore(url) }).rig.openSession())).toMatchObject({
       reason: "unsupported_format",
     });

@@ -38,7 +38,7 @@ test("the file is private, versioned and in WAL mode, and is made only on first 
   const db = new Sqlite(`${folder}/s.db`);
   expect(["journal_mode", "user_version"].map((name) => db.pragma(name, { simple: true }))).toEqual([
     "wal",
-    1,
+    2,
   ]);
   db.close();
 });
@@ -109,8 +109,8 @@ describe("a file that cannot be used gives a clear error, and is left as it was"
     ],
     [
       "a newer format",
-      () => storedSession().then(({ path }) => (edit(path, "PRAGMA user_version = 2"), path)),
-      "format version 2.*upgrade",
+      () => storedSession().then(({ path }) => (edit(path, "PRAGMA user_version = 3"), path)),
+      "format version 3.*upgrade",
     ],
   ])("%s", async (_, makeFile, message) => {
     const path = await makeFile();

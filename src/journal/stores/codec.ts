@@ -14,9 +14,9 @@ interface Marks {
 }
 
 export function encode(record: JournalRecord): string {
-  if (record.type !== "Messages" || !record.binary) return JSON.stringify(record);
+  if (!("binary" in record && record.binary)) return JSON.stringify(record);
   const binary: Marks = { bytes: [], urls: [] };
-  return JSON.stringify({ ...record, messages: asText(record.messages, ["messages"], binary), binary });
+  return JSON.stringify({ ...(asText(record, [], binary) as Container), binary });
 }
 
 export function decode(body: string): JournalRecord {

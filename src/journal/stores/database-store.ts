@@ -1,31 +1,24 @@
-import { messageOf } from "../../errors.js";
-import { breathe, deferred, type Deferred } from "../../support/async.js";
+import { messageOf, StoreError } from "../../errors.js";
 import type { JournalRecord } from "../records.js";
 import { corrupt } from "../session-state.js";
-import { isNewAppend, type Head, type SessionInfo, type Store } from "../store.js";
+import { isNewAppend, type Inactivity, type SessionInfo, type Store } from "../store.js";
+import { backoff } from "./backoff.js";
 import { decode, encode } from "./codec.js";
 import type { Append, Database, SessionRow } from "./database.js";
+import { GroupCommit, MAX_GROUP_BYTES } from "./group-commit.js";
 
-const ENCODED_BYTES_PER_TURN = 1 << 20;
-/** With groups this small and two of them under way, the host prepares one while the database writes the other. */
-const MAX_GROUP_BYTES = 512 << 10;
-const MAX_COMMITS = 2;
+/** A larger append is written in parts, so that it stalls neither the host nor other sessions. */
+const PART_BYTES = 2 * MAX_GROUP_BYTES;
 
-interface Queued {
-  readonly append: Append;
-  readonly bytes: number;
-  readonly met: Deferred<Head | undefined>;
-}
-
-/** The store contract on top of a database: encoding, and one commit for the appends of many sessions. */
+/** The store contract on top of a database. */
 export class DatabaseStore implements Store {
   readonly #database: Database;
-  readonly #queue: Queued[] = [];
-  readonly #commits = new Set<Promise<void>>();
-  #isCommitDue = false;
+  readonly #commits: GroupCommit;
+  readonly #appending = new Set<Promise<void>>();
 
   constructor(database: Database) {
     this.#database = database;
+    this.#commits = new GroupCommit(database);
   }
 
   async open(id: string, { create, owner }: { create: boolean; owner?: string }) {
@@ -34,22 +27,14 @@ export class DatabaseStore implements Store {
   }
 
   async append(id: string, epoch: number, seq: number, records: readonly JournalRecord[]): Promise<void> {
-    const bodies: string[] = [];
-    let bytes = 0;
-    let breathedAt = 0;
-    for (const record of records) {
-      if (bytes - breathedAt > ENCODED_BYTES_PER_TURN) {
-        await breathe();
-        breathedAt = bytes;
-      }
-      const body = encode(record);
-      bodies.push(body);
-      bytes += body.length;
+    if (records.length === 0) return void isNewAppend(id, await this.#database.describe(id), epoch, seq, 0);
+    const appending = this.#appendInParts(id, epoch, seq, records);
+    this.#appending.add(appending);
+    try {
+      await appending;
+    } finally {
+      this.#appending.delete(appending);
     }
-    const met = deferred<Head | undefined>();
-    this.#queue.push({ append: { id, epoch, seq, bodies }, bytes, met });
-    this.#commitSoon();
-    isNewAppend(id, await met.promise, epoch, seq, records.length);
   }
 
   async read(id: string, fromSeq: number): Promise<JournalRecord[]> {
@@ -78,50 +63,49 @@ export class DatabaseStore implements Store {
     return this.#database.delete(id);
   }
 
+  deleteInactive({ inactiveSince, owner }: Inactivity): Promise<string[]> {
+    return this.#database.deleteInactive(inactiveSince, owner ?? null);
+  }
+
   async close(): Promise<void> {
-    do await Promise.all(this.#commits);
-    while (this.#startCommits());
+    while (this.#appending.size > 0) await Promise.allSettled(this.#appending);
     await this.#database.close();
   }
 
-  /** The sessions that one commit wakes all append again before the next tick. */
-  #commitSoon(): void {
-    if (this.#isCommitDue) return;
-    this.#isCommitDue = true;
-    process.nextTick(() => {
-      this.#isCommitDue = false;
-      this.#startCommits();
-    });
-  }
-
-  /** Returns whether any commit is under way. */
-  #startCommits(): boolean {
-    while (this.#queue.length > 0 && this.#commits.size < MAX_COMMITS) {
-      const commit = this.#commit(this.#takeGroup()).then(() => {
-        this.#commits.delete(commit);
-        this.#commitSoon();
-      });
-      this.#commits.add(commit);
-    }
-    return this.#commits.size > 0;
-  }
-
-  async #commit(group: Queued[]): Promise<void> {
-    try {
-      const heads = await this.#database.commit(group.map(({ append }) => append));
-      group.forEach(({ met }, at) => met.resolve(heads[at]));
-    } catch (error) {
-      for (const { met } of group) met.reject(error);
+  async #appendInParts(id: string, epoch: number, seq: number, records: readonly JournalRecord[]) {
+    for (let next = 0; next < records.length;) {
+      const from = seq + next;
+      const bodies: string[] = [];
+      let bytes = 0;
+      while (next < records.length && bytes < PART_BYTES) {
+        const body = encode(records[next++]!);
+        bodies.push(body);
+        bytes += body.length;
+      }
+      const length = next < records.length ? seq : seq + next;
+      const head = await this.#write({ id, epoch, seq, from, bodies, length }, bytes);
+      if (!isNewAppend(id, head, epoch, seq, records.length)) return;
     }
   }
 
-  #takeGroup(): Queued[] {
-    let bytes = 0;
-    const end = this.#queue.findIndex((queued) => (bytes += queued.bytes) > MAX_GROUP_BYTES);
-    return this.#queue.splice(0, end < 0 ? Infinity : Math.max(1, end));
+  /** A locked session waits here, where it holds neither a connection nor its group. */
+  async #write(append: Append, bytes: number) {
+    for (const wait = backoff(); ;) {
+      const met = await this.#commits.write(append, bytes);
+      if (met !== "locked") return met;
+      if (!(await wait())) {
+        throw new StoreError("timeout", `Another transaction keeps session ${append.id} locked`);
+      }
+    }
   }
 }
 
-function infoOf({ id, owner, createdAt, length }: SessionRow): SessionInfo {
-  return { id, ...(owner !== null && { owner }), createdAt, length };
+function infoOf({ id, owner, createdAt, updatedAt, length }: SessionRow): SessionInfo {
+  return {
+    id,
+    ...(owner !== null && { owner }),
+    createdAt,
+    ...(updatedAt !== null && { updatedAt }),
+    length,
+  };
 }

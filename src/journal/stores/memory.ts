@@ -1,11 +1,13 @@
 import type { JournalRecord } from "../records.js";
 import { isNewAppend, PAGE_LENGTH, type SessionInfo, type Store } from "../store.js";
+import { DELETION_PAGE_LENGTH } from "./database.js";
 
 interface Journal {
   readonly id: string;
   readonly owner: string | undefined;
   readonly createdAt: number;
   readonly records: JournalRecord[];
+  updatedAt: number;
   epoch: number;
 }
 
@@ -18,11 +20,12 @@ export function memoryStore(): Store {
   return {
     async open(id, { create, owner }) {
       if (create && !journals.has(id)) {
-        journals.set(id, { id, owner, createdAt: Date.now(), records: [], epoch: 0 });
+        const now = Date.now();
+        journals.set(id, { id, owner, createdAt: now, updatedAt: now, records: [], epoch: 0 });
         sorted = undefined;
       }
       const journal = journals.get(id);
-      if (!journal || (owner !== undefined && owner !== journal.owner)) return undefined;
+      if (!journal || !belongsTo(journal, owner)) return undefined;
       journal.epoch = ++lastEpoch;
       return { ...infoOf(journal), epoch: journal.epoch };
     },
@@ -30,8 +33,9 @@ export function memoryStore(): Store {
     async append(id, epoch, expectedSeq, records) {
       const journal = journals.get(id);
       const head = journal && { epoch: journal.epoch, length: journal.records.length };
-      if (!isNewAppend(id, head, epoch, expectedSeq, records.length)) return;
+      if (!isNewAppend(id, head, epoch, expectedSeq, records.length) || records.length === 0) return;
       for (const record of records) journal!.records.push(record);
+      journal!.updatedAt = Math.max(journal!.updatedAt, Date.now());
     },
 
     async read(id, fromSeq) {
@@ -47,7 +51,7 @@ export function memoryStore(): Store {
       sorted ??= [...journals.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
       const page: SessionInfo[] = [];
       for (let at = firstAfter(sorted, after); at < sorted.length && page.length < PAGE_LENGTH; at++) {
-        if (owner === undefined || sorted[at]!.owner === owner) page.push(infoOf(sorted[at]!));
+        if (belongsTo(sorted[at]!, owner)) page.push(infoOf(sorted[at]!));
       }
       return page;
     },
@@ -57,15 +61,32 @@ export function memoryStore(): Store {
       sorted = undefined;
     },
 
+    async deleteInactive({ inactiveSince, owner }) {
+      const since = Date.parse(inactiveSince);
+      const ids: string[] = [];
+      for (const journal of journals.values()) {
+        if (journal.updatedAt >= since || !belongsTo(journal, owner)) continue;
+        journals.delete(journal.id);
+        sorted = undefined;
+        if (ids.push(journal.id) === DELETION_PAGE_LENGTH) break;
+      }
+      return ids;
+    },
+
     async close() {},
   };
 }
 
-function infoOf({ id, owner, createdAt, records }: Journal): SessionInfo {
+function belongsTo(journal: Journal, owner: string | undefined): boolean {
+  return owner === undefined || owner === journal.owner;
+}
+
+function infoOf({ id, owner, createdAt, updatedAt, records }: Journal): SessionInfo {
   return {
     id,
     ...(owner !== undefined && { owner }),
     createdAt: new Date(createdAt).toISOString(),
+    updatedAt: new Date(updatedAt).toISOString(),
     length: records.length,
   };
 }

@@ -1,18 +1,17 @@
 import type { Pool } from "pg";
 import { codeOf, messageOf, StoreError } from "../../errors.js";
-import { ignore, pause } from "../../support/async.js";
-import { checkFormat, FORMAT_VERSION } from "./database.js";
+import { ignore } from "../../support/async.js";
+import { transferMs } from "../store.js";
+import { backoff } from "./backoff.js";
+import { checkFormat } from "./database.js";
+import { LOCK_TIMEOUT, send, Silence, type PostgresPool } from "./postgres-pool.js";
+import { MIGRATIONS } from "./postgres-schema.js";
 
-/** The part of `pg.Pool` that the store uses. */
-export interface PostgresPool {
-  query(text: string, values?: unknown[]): Promise<{ rows: unknown[] }>;
-}
-
-const RETRY_FOR_MS = 30_000;
-const FIRST_RETRY_MS = 20;
-const LONGEST_RETRY_MS = 500;
-/** A peer that vanishes sends no reset, so a silent connection is given up and the statement is repeated. */
-const SILENCE_MS = 10_000;
+/** The first deadline of a statement. It doubles after each silence, since the server may only be slow. */
+const SILENCE_MS = 4000;
+const CONNECT_MS = 10_000;
+/** A migration builds an index over all sessions. */
+const MIGRATION_MS = 600_000;
 
 /** Lost connections, shutdowns and start-ups, too many clients, deadlocks and serialization failures. */
 const PASSING_CODE =
@@ -20,60 +19,46 @@ const PASSING_CODE =
 /** `pg` gives its own errors no code. */
 const PASSING_MESSAGE = /Connection terminated|not queryable|timeout/;
 const UNDEFINED_TABLE = "42P01";
+const READ_ONLY = "25006";
+const NOT_PERMITTED = "42501";
 
-/** One query of several statements is one transaction, so the lock holds until all of them are done. */
-const SCHEMA = `
-  SELECT pg_advisory_xact_lock(hashtext('hustle-runtime schema'));
-  CREATE SEQUENCE IF NOT EXISTS hustle_epochs;
-  CREATE TABLE IF NOT EXISTS hustle_sessions (
-    key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    id text COLLATE "C" NOT NULL UNIQUE,
-    owner text,
-    created_at text NOT NULL,
-    epoch bigint NOT NULL,
-    length integer NOT NULL
-  );
-  CREATE INDEX IF NOT EXISTS hustle_sessions_by_owner ON hustle_sessions (owner, id);
-  CREATE TABLE IF NOT EXISTS hustle_records (
-    session bigint NOT NULL REFERENCES hustle_sessions ON DELETE CASCADE,
-    seq integer NOT NULL,
-    body text NOT NULL,
-    PRIMARY KEY (session, seq)
-  );
-  CREATE TABLE IF NOT EXISTS hustle_format (version integer PRIMARY KEY);
-  INSERT INTO hustle_format VALUES (${FORMAT_VERSION}) ON CONFLICT DO NOTHING`;
+/** A read-only store may meet an older format, and word its statement for that. */
+type Statement = string | ((format: number) => string);
 
-/** Connects and checks the schema on first use, and repeats a statement whose connection was lost. */
+/** Connects and migrates on first use, and repeats a statement that failed for a passing reason. */
 export class PostgresConnection {
   readonly #source: string | PostgresPool;
   readonly #readOnly: boolean;
   #ownPool: Pool | undefined;
-  #ready: Promise<PostgresPool> | undefined;
+  #ready: Promise<{ pool: PostgresPool; format: number }> | undefined;
   #hasConnected = false;
+  #hasWritten = false;
 
   constructor(source: string | PostgresPool, readOnly: boolean) {
     this.#source = source;
     this.#readOnly = readOnly;
   }
 
-  /** Only for statements that are harmless to repeat. */
-  async query<Row>(text: string, values: unknown[]): Promise<Row[]> {
-    const giveUpAt = Date.now() + RETRY_FOR_MS;
-    for (let delay = FIRST_RETRY_MS; ; delay = Math.min(delay * 2, LONGEST_RETRY_MS)) {
+  /** Only for statements that are harmless to repeat. `bytes` is how much it sends or fetches. */
+  async query<Row>(statement: Statement, values: unknown[], bytes = 0): Promise<Row[]> {
+    let silenceMs = SILENCE_MS;
+    for (const wait = backoff(); ;) {
       try {
-        const pool = await (this.#ready ??= this.#connect());
-        return (await pool.query(text, values)).rows as Row[];
+        const { pool, format } = await (this.#ready ??= this.#connect());
+        const text = typeof statement === "string" ? statement : statement(format);
+        return (await send(pool, text, values, silenceMs + transferMs(bytes))) as Row[];
       } catch (error) {
-        // A server that has never answered is more likely a wrong address than a restart.
-        if (!this.#hasConnected || !isPassing(error) || Date.now() + delay > giveUpAt) throw explain(error);
-        await pause(delay);
+        if (!this.#isPassing(error) || !(await wait())) throw explain(error);
+        if (error instanceof Silence) silenceMs *= 2;
       }
     }
   }
 
-  async write<Row>(text: string, values: unknown[]): Promise<Row[]> {
+  async write<Row>(text: string, values: unknown[], bytes?: number): Promise<Row[]> {
     if (this.#readOnly) throw new StoreError("read_only", "The store was opened with readOnly");
-    return this.query(text, values);
+    const rows = await this.query<Row>(text, values, bytes);
+    this.#hasWritten = true;
+    return rows;
   }
 
   async close(): Promise<void> {
@@ -82,21 +67,29 @@ export class PostgresConnection {
     await pool?.end();
   }
 
-  async #connect(): Promise<PostgresPool> {
+  #isPassing(error: unknown): boolean {
+    // A host's pool may hold connections that went silent before this store first used it.
+    if (error instanceof Silence) return this.#hasConnected || !this.#ownPool;
+    // A server that has never answered is more likely a wrong address than a restart.
+    if (!this.#hasConnected) return false;
+    const code = codeOf(error);
+    // Likewise, one that has never taken a write is more likely a replica than a failover.
+    if (code === READ_ONLY) return this.#hasWritten;
+    if (code === undefined) return PASSING_MESSAGE.test(messageOf(error));
+    return code === LOCK_TIMEOUT || PASSING_CODE.test(code);
+  }
+
+  async #connect() {
     try {
       const pool = await this.#pool();
-      // Looking first lets a role with no right to create tables use a schema that exists.
-      let version = await formatVersion(pool);
-      if (version === undefined) {
-        if (this.#readOnly) {
-          throw new StoreError("unsupported_format", "This database holds no hustle-runtime store");
-        }
-        await pool.query(SCHEMA);
-        version = await formatVersion(pool);
-      }
-      checkFormat(version ?? 0, "The PostgreSQL store");
+      // Looking first lets a role with no right to change tables use a schema that is up to date.
+      let format = await formatOf(pool);
       this.#hasConnected = true;
-      return pool;
+      if (this.#readOnly && format === 0) {
+        throw new StoreError("unsupported_format", "This database holds no hustle-runtime store");
+      }
+      if (!this.#readOnly && format < MIGRATIONS.length) format = await migrate(pool, format);
+      return { pool, format };
     } catch (error) {
       this.#ready = undefined;
       throw error;
@@ -110,25 +103,32 @@ export class PostgresConnection {
     return (this.#ownPool ??= new pg.Pool({
       connectionString: this.#source,
       allowExitOnIdle: true,
-      connectionTimeoutMillis: SILENCE_MS,
-      query_timeout: SILENCE_MS,
+      connectionTimeoutMillis: CONNECT_MS,
     }).on("error", ignore));
   }
 }
 
-async function formatVersion(pool: PostgresPool): Promise<number | undefined> {
+/** 0 for a database with no store. */
+async function formatOf(pool: PostgresPool): Promise<number> {
   try {
-    const { rows } = await pool.query("SELECT max(version) AS version FROM hustle_format");
-    return (rows[0] as { version: number | null }).version ?? 0;
+    const [row] = await send(pool, "SELECT max(version) AS version FROM hustle_format", [], CONNECT_MS);
+    return checkFormat((row as { version: number | null }).version ?? 0, "The PostgreSQL store");
   } catch (error) {
-    if (codeOf(error) === UNDEFINED_TABLE) return undefined;
+    if (codeOf(error) === UNDEFINED_TABLE) return 0;
     throw error;
   }
 }
 
-function isPassing(error: unknown): boolean {
-  const code = codeOf(error);
-  return code === undefined ? PASSING_MESSAGE.test(messageOf(error)) : PASSING_CODE.test(code);
+async function migrate(pool: PostgresPool, format: number): Promise<number> {
+  try {
+    for (const step of MIGRATIONS.slice(format)) await send(pool, step, [], MIGRATION_MS);
+  } catch (error) {
+    if (codeOf(error) !== NOT_PERMITTED) throw error;
+    const advice =
+      "This role may not create or migrate the store's tables; open the store once as one that may";
+    throw new StoreError("unavailable", `${advice} (${messageOf(error)})`, error);
+  }
+  return formatOf(pool);
 }
 
 function explain(error: unknown): StoreError {
@@ -137,6 +137,6 @@ function explain(error: unknown): StoreError {
   if (code === "ERR_MODULE_NOT_FOUND") {
     return new StoreError("unavailable", "PostgreSQL needs the pg package: npm install pg");
   }
-  const reason = code === "53100" ? "disk_full" : code === "25006" ? "read_only" : "unavailable";
+  const reason = code === "53100" ? "disk_full" : code === READ_ONLY ? "read_only" : "unavailable";
   return new StoreError(reason, `Cannot use PostgreSQL: ${messageOf(error)}`, error);
 }

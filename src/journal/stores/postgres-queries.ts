@@ -1,46 +1,79 @@
+import { sum } from "../../support/data.js";
 import { PAGE_LENGTH, type Head } from "../store.js";
-import { PAGE_BYTES, type Database, type RecordRow, type SessionRow } from "./database.js";
+import { DELETION_PAGE_LENGTH, DELETION_PAGE_RECORDS, PAGE_BYTES } from "./database.js";
+import { FORMAT_VERSION, type Database, type RecordRow, type SessionRow } from "./database.js";
 import type { PostgresConnection } from "./postgres-connection.js";
 
 /** `pg` returns a bigint as a string. An epoch fits a double exactly. */
-const SESSION = `id, owner, created_at AS "createdAt", epoch::float8, length`;
+const session = (format = FORMAT_VERSION) =>
+  `id, owner, created_at AS "createdAt", ${format === 1 ? "NULL" : "updated_at"} AS "updatedAt", epoch::float8, length`;
+
+/** Always true. A statement with it waits for a locked row only briefly, and frees its connection between tries. */
+const IMPATIENT = "set_config('lock_timeout', '100', true) IS NOT NULL";
 
 const RESTORE = `
-  UPDATE hustle_sessions SET epoch = nextval('hustle_epochs')
-  WHERE id = $1 AND ($2::text IS NULL OR owner = $2) RETURNING ${SESSION}`;
+  UPDATE hustle_sessions SET epoch = nextval('hustle_epochs'), opens = opens + 1
+  WHERE id = $1 AND ($2::text IS NULL OR owner = $2) AND ${IMPATIENT} RETURNING ${session()}`;
 
 const CREATE_OR_RESTORE = `
-  INSERT INTO hustle_sessions AS s (id, owner, created_at, epoch, length) VALUES ($1, $2, $3, nextval('hustle_epochs'), 0)
-  ON CONFLICT (id) DO UPDATE SET epoch = nextval('hustle_epochs') WHERE $2::text IS NULL OR s.owner = $2
-  RETURNING ${SESSION}`;
+  INSERT INTO hustle_sessions AS s (id, owner, created_at, updated_at, epoch, length, opens)
+  SELECT $1::text, $2::text, $3::text, $3::text, nextval('hustle_epochs'), 0, 1 WHERE ${IMPATIENT}
+  ON CONFLICT (id) DO UPDATE SET epoch = nextval('hustle_epochs'), opens = s.opens + 1 WHERE $2 IS NULL OR s.owner = $2
+  RETURNING ${session()}`;
 
 /**
- * A whole group in one statement. Rows are locked in the order of their ids, so that processes cannot
- * deadlock. JSON holds no line break, so the bodies travel as the lines of one text, which needs no escaping.
+ * A whole group in one statement. It waits for no row: a session that is locked comes back with no epoch. JSON holds
+ * no line break, so the bodies travel as the lines of one text, which needs no escaping.
  */
 const COMMIT = `
   WITH appends AS (
-    SELECT * FROM unnest($1::text[], $2::bigint[], $3::int[], $4::int[]) WITH ORDINALITY AS a (id, epoch, seq, count, n)
+    SELECT * FROM unnest($1::text[], $2::bigint[], $3::int[], $4::int[]) WITH ORDINALITY AS a (id, epoch, seq, length, n)
   ), heads AS MATERIALIZED (
-    SELECT key, id, epoch, length FROM hustle_sessions WHERE id = ANY ($1::text[]) ORDER BY id FOR UPDATE
+    SELECT key, id, epoch, length FROM hustle_sessions WHERE id = ANY ($1::text[]) FOR NO KEY UPDATE SKIP LOCKED
   ), accepted AS (
-    UPDATE hustle_sessions s SET length = a.seq + a.count
+    UPDATE hustle_sessions s SET length = a.length, updated_at = greatest(s.updated_at, $8)
     FROM heads h JOIN appends a ON a.id = h.id AND a.epoch = h.epoch AND a.seq = h.length
     WHERE s.id = ANY ($1::text[]) AND s.key = h.key RETURNING s.key, a.n
   ), written AS (
     INSERT INTO hustle_records (session, seq, body)
     SELECT key, seq, body FROM unnest($5::int[], $6::int[], string_to_array($7, chr(10))) AS r (n, seq, body) JOIN accepted USING (n)
+    ON CONFLICT (session, seq) DO UPDATE SET body = excluded.body
   )
-  SELECT id, epoch::float8, length FROM heads`;
+  SELECT id, epoch::float8, length FROM heads
+  UNION ALL
+  SELECT id, NULL, NULL FROM hustle_sessions WHERE id = ANY (ARRAY(SELECT unnest($1::text[]) EXCEPT SELECT id FROM heads))`;
 
+const OF_SESSION = "session = (SELECT key FROM hustle_sessions WHERE id = $1)";
+
+/** A large body is left out and fetched alone, once its size is known and it can be given the time. */
 const PAGE = `
-  SELECT seq, body FROM (
-    SELECT seq, body, sum(octet_length(body)) OVER (ORDER BY seq) - octet_length(body) AS before FROM hustle_records
-    WHERE session = (SELECT key FROM hustle_sessions WHERE id = $1) AND seq >= $2 ORDER BY seq LIMIT ${PAGE_LENGTH}
-  ) page WHERE before < ${PAGE_BYTES} ORDER BY seq`;
+  SELECT seq, bytes, CASE WHEN bytes <= ${PAGE_BYTES} THEN body END AS body FROM (
+    SELECT seq, body, octet_length(body) AS bytes, sum(octet_length(body)) OVER (ORDER BY seq) AS total FROM hustle_records
+    WHERE ${OF_SESSION} AND seq >= $2 AND seq < (SELECT length FROM hustle_sessions WHERE id = $1)
+    ORDER BY seq LIMIT ${PAGE_LENGTH}
+  ) page WHERE total - bytes < ${PAGE_BYTES} ORDER BY seq`;
 
-const LIST = `
-  SELECT ${SESSION} FROM hustle_sessions WHERE ($1::text IS NULL OR owner = $1) AND id > $2 ORDER BY id LIMIT ${PAGE_LENGTH}`;
+const RECORD = `SELECT seq, body FROM hustle_records WHERE ${OF_SESSION} AND seq = $2`;
+
+const describe = (format: number) => `SELECT ${session(format)} FROM hustle_sessions WHERE id = $1`;
+
+const list = (format: number) => `
+  SELECT ${session(format)} FROM hustle_sessions WHERE ($1::text IS NULL OR owner = $1) AND id > $2
+  ORDER BY id LIMIT ${PAGE_LENGTH}`;
+
+/** The records go by cascade, which also sees those that a writer commits while this waits for its lock. */
+const DELETE = `DELETE FROM hustle_sessions WHERE id = $1 AND ${IMPATIENT}`;
+
+/** Locking a row checks its latest version against the condition, so a session that was just used stays. */
+const DELETE_INACTIVE = `
+  WITH inactive AS MATERIALIZED (
+    SELECT key, length FROM hustle_sessions WHERE updated_at < $1 AND ($2::text IS NULL OR owner = $2)
+    ORDER BY updated_at LIMIT ${DELETION_PAGE_LENGTH} FOR UPDATE SKIP LOCKED
+  ), counted AS (
+    SELECT key, sum(length) OVER (ORDER BY key) - length AS before FROM inactive
+  )
+  DELETE FROM hustle_sessions WHERE key = ANY (ARRAY(SELECT key FROM counted WHERE before < ${DELETION_PAGE_RECORDS}))
+  RETURNING id`;
 
 export function postgresQueries(connection: PostgresConnection): Database {
   return {
@@ -49,33 +82,45 @@ export function postgresQueries(connection: PostgresConnection): Database {
       return (await connection.write<SessionRow>(text, values))[0];
     },
 
-    async commit(appends) {
-      const heads = await connection.write<Head & { id: string }>(COMMIT, [
+    async commit(appends, now) {
+      const lines = appends.flatMap(({ bodies }) => bodies);
+      const values = [
         appends.map(({ id }) => id),
         appends.map(({ epoch }) => epoch),
         appends.map(({ seq }) => seq),
-        appends.map(({ bodies }) => bodies.length),
+        appends.map(({ length }) => length),
         appends.flatMap(({ bodies }, at) => bodies.map(() => at + 1)),
-        appends.flatMap(({ bodies, seq }) => bodies.map((_, at) => seq + at)),
-        appends.flatMap(({ bodies }) => bodies).join("\n"),
-      ]);
-      const byId = new Map(heads.map((head) => [head.id, head]));
+        appends.flatMap(({ bodies, from }) => bodies.map((_, at) => from + at)),
+        lines.join("\n"),
+        now,
+      ];
+      const bytes = sum(lines, (line) => Buffer.byteLength(line));
+      const heads = await connection.write<{ id: string } & (Head | { epoch: null })>(COMMIT, values, bytes);
+      const byId = new Map(heads.map((head) => [head.id, head.epoch === null ? ("locked" as const) : head]));
       return appends.map(({ id }) => byId.get(id));
     },
 
-    read: (id, fromSeq) => connection.query<RecordRow>(PAGE, [id, fromSeq]),
-
-    async describe(id) {
-      return (
-        await connection.query<SessionRow>(`SELECT ${SESSION} FROM hustle_sessions WHERE id = $1`, [id])
-      )[0];
+    async read(id, fromSeq) {
+      type Row = { seq: number; bytes: number; body: string | null };
+      const page = await connection.query<Row>(PAGE, [id, fromSeq], 2 * PAGE_BYTES);
+      const small = page.filter((row): row is Row & RecordRow => row.body !== null);
+      // A large body fills the page, so it can only be the last.
+      const large = page[small.length];
+      return large
+        ? [...small, ...(await connection.query<RecordRow>(RECORD, [id, large.seq], large.bytes))]
+        : small;
     },
 
-    list: (owner, after) => connection.query<SessionRow>(LIST, [owner, after]),
+    describe: async (id) => (await connection.query<SessionRow>(describe, [id]))[0],
+
+    list: (owner, after) => connection.query<SessionRow>(list, [owner, after]),
 
     async delete(id) {
-      // The records go by cascade, which also sees those that a writer commits while this waits for its lock.
-      await connection.write("DELETE FROM hustle_sessions WHERE id = $1", [id]);
+      await connection.write(DELETE, [id]);
+    },
+
+    async deleteInactive(since, owner) {
+      return (await connection.write<{ id: string }>(DELETE_INACTIVE, [since, owner])).map(({ id }) => id);
     },
 
     close: () => connection.close(),

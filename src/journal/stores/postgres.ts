@@ -3,7 +3,8 @@ import * as is from "../../definition/options.js";
 import { isObject } from "../../support/data.js";
 import type { Store } from "../store.js";
 import { DatabaseStore } from "./database-store.js";
-import { PostgresConnection, type PostgresPool } from "./postgres-connection.js";
+import { PostgresConnection } from "./postgres-connection.js";
+import type { PostgresPool } from "./postgres-pool.js";
 import { postgresQueries } from "./postgres-queries.js";
 
 export type { PostgresPool };

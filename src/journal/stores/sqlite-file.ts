@@ -1,39 +1,19 @@
 /** Opens a SQLite file as a store. A file that is not one of ours is refused before anything is written to it. */
-import { closeSync, openSync, statSync } from "node:fs";
+import { closeSync, openSync, realpathSync, statSync } from "node:fs";
 import Sqlite from "better-sqlite3";
 import { codeOf, StoreError } from "../../errors.js";
 import { checkFormat, FORMAT_VERSION } from "./database.js";
+import { APPLICATION_ID, migrate } from "./sqlite-schema.js";
 
 export interface SqliteFileOptions {
   readonly path: string;
   readonly readOnly: boolean;
 }
 
-/** "HSTL" */
-const APPLICATION_ID = 0x4853544c;
-const BUSY_TIMEOUT_MS = 20_000;
+export const BUSY_TIMEOUT_MS = 20_000;
 const BUSY_PAUSE_MS = 10;
-
-const SCHEMA = `
-  CREATE TABLE sessions (
-    key INTEGER PRIMARY KEY,
-    id TEXT NOT NULL UNIQUE,
-    owner TEXT,
-    created_at TEXT NOT NULL,
-    epoch INTEGER NOT NULL,
-    length INTEGER NOT NULL
-  ) STRICT;
-  CREATE INDEX sessions_by_owner ON sessions (owner, id);
-  CREATE TABLE records (
-    session INTEGER NOT NULL,
-    seq INTEGER NOT NULL,
-    body TEXT NOT NULL,
-    PRIMARY KEY (session, seq)
-  ) STRICT;
-  CREATE TABLE last_epoch (value INTEGER NOT NULL) STRICT;
-  INSERT INTO last_epoch VALUES (0);
-  PRAGMA application_id = ${APPLICATION_ID};
-  PRAGMA user_version = ${FORMAT_VERSION};`;
+/** Twice the size at which SQLite checkpoints. A WAL that a long reader made larger is cut back to this. */
+const WAL_BYTES = 8 << 20;
 
 export function openSqliteFile({ path, readOnly }: SqliteFileOptions): Sqlite.Database {
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
@@ -42,20 +22,35 @@ export function openSqliteFile({ path, readOnly }: SqliteFileOptions): Sqlite.Da
   if (!readOnly) createPrivately(path);
   const db = new Sqlite(path, { readonly: readOnly, fileMustExist: true, timeout: BUSY_TIMEOUT_MS });
   try {
-    const blank = db.transaction(() => isBlank(db, path))();
-    if (readOnly && blank) throw notAStore(path);
+    const format = db.transaction(() => formatOf(db))();
+    if (readOnly && format === 0) throw notAStore(path);
     if (readOnly) return db;
+    // On macOS a plain fsync leaves the data in the drive's cache.
+    db.pragma("fullfsync = ON");
     enableWal(db);
     db.pragma("synchronous = FULL");
+    db.pragma(`journal_size_limit = ${WAL_BYTES}`);
     // Deleting a session must not leave its text in the file's free pages.
     db.pragma("secure_delete = ON");
-    // Another process may be creating the schema, so the question is asked again under the write lock.
-    if (blank) db.transaction(() => isBlank(db, path) && db.exec(SCHEMA)).immediate();
+    // Another process may be doing the same, so the format is read again under the write lock.
+    if (format < FORMAT_VERSION) db.transaction(() => migrate(db, formatOf(db))).immediate();
     return db;
   } catch (error) {
     db.close();
     throw error;
   }
+}
+
+/** SQLite goes on writing to files that have been deleted. Returns a function that throws once they are. */
+export function watchForRemoval({ path, readOnly }: SqliteFileOptions): () => void {
+  const real = realpathSync(path);
+  const files = readOnly ? [real] : [real, `${real}-wal`];
+  const inodeOf = (file: string) => statSync(file, { bigint: true, throwIfNoEntry: false })?.ino;
+  const inodes = files.map(inodeOf);
+  return () => {
+    const gone = files.find((file, at) => inodeOf(file) !== inodes[at]);
+    if (gone) throw new StoreError("unavailable", `${gone} was deleted, moved or replaced while it was open`);
+  };
 }
 
 /** SQLite gives its side files the mode of this one. */
@@ -67,14 +62,13 @@ function createPrivately(path: string): void {
   }
 }
 
-/** True of an empty database, false of a store that this release can read; anything else throws. */
-function isBlank(db: Sqlite.Database, path: string): boolean {
+/** 0 for an empty database. Anything but a store that this release can read throws. */
+export function formatOf(db: Sqlite.Database): number {
   if (db.pragma("application_id", { simple: true }) === APPLICATION_ID) {
-    checkFormat(db.pragma("user_version", { simple: true }) as number, path);
-    return false;
+    return checkFormat(db.pragma("user_version", { simple: true }) as number, db.name);
   }
-  if (db.prepare("SELECT 1 FROM sqlite_schema").get()) throw notAStore(path);
-  return true;
+  if (db.prepare("SELECT 1 FROM sqlite_schema").get()) throw notAStore(db.name);
+  return 0;
 }
 
 function notAStore(path: string): StoreError {

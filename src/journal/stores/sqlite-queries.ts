@@ -1,36 +1,24 @@
 import type Sqlite from "better-sqlite3";
 import { PAGE_LENGTH, type Head } from "../store.js";
-import { PAGE_BYTES, type Append, type Database, type RecordRow, type SessionRow } from "./database.js";
+import { DELETION_PAGE_LENGTH, DELETION_PAGE_RECORDS, PAGE_BYTES } from "./database.js";
+import type { Append, RecordRow, SessionRow } from "./database.js";
+import { BUSY_TIMEOUT_MS, formatOf } from "./sqlite-file.js";
 
-type Synchronous<Methods extends Record<keyof Methods, (...args: never) => unknown>> = {
-  [Name in keyof Methods]: (...args: Parameters<Methods[Name]>) => Awaited<ReturnType<Methods[Name]>>;
-};
+export type SqliteQueries = ReturnType<typeof sqliteQueries>;
 
-const SESSION = "id, owner, created_at AS createdAt, epoch, length";
+/** A checkpoint keeps all writers out while it waits for a reader. */
+const CHECKPOINT_WAIT_MS = 20;
 
-export function sqliteQueries(db: Sqlite.Database): Synchronous<Database> {
-  const query = <Row = never>(sql: string) => db.prepare<unknown[], Row>(sql);
-  const nextEpoch = query<number>("UPDATE last_epoch SET value = value + 1 RETURNING value").pluck();
-  const create = query(
-    "INSERT INTO sessions (id, owner, created_at, epoch, length) VALUES (?, ?, ?, 0, 0) ON CONFLICT DO NOTHING",
-  );
-  const claim = query<SessionRow>(
-    `UPDATE sessions SET epoch = @epoch WHERE id = @id AND (@owner IS NULL OR owner = @owner) RETURNING ${SESSION}`,
-  );
-  const head = query<Head & { key: number }>("SELECT key, epoch, length FROM sessions WHERE id = ?");
-  const insert = query("INSERT INTO records VALUES (?, ?, ?)");
-  const advance = query("UPDATE sessions SET length = ? WHERE key = ?");
-  const page = query<RecordRow>(
-    `SELECT seq, body FROM records WHERE session = (SELECT key FROM sessions WHERE id = ?) AND seq >= ?
-     ORDER BY seq LIMIT ${PAGE_LENGTH}`,
-  );
-  const describe = query<SessionRow>(`SELECT ${SESSION} FROM sessions WHERE id = ?`);
-  const listWhere = (condition: string) =>
-    query<SessionRow>(`SELECT ${SESSION} FROM sessions WHERE ${condition} ORDER BY id LIMIT ${PAGE_LENGTH}`);
-  const listAll = listWhere("id > ?");
-  const listOwned = listWhere("owner = ? AND id > ?");
-  const deleteRecords = query("DELETE FROM records WHERE session = (SELECT key FROM sessions WHERE id = ?)");
-  const deleteSession = query("DELETE FROM sessions WHERE id = ?");
+export function sqliteQueries(db: Sqlite.Database) {
+  // Statements are prepared on first use, since those that write do not fit a read-only store of format 1.
+  const prepared = new Map<string, Sqlite.Statement>();
+  function query<Row = never>(sql: string) {
+    if (!prepared.has(sql)) prepared.set(sql, db.prepare(sql));
+    return prepared.get(sql) as Sqlite.Statement<unknown[], Row>;
+  }
+
+  const updatedAt = formatOf(db) === 1 ? "NULL" : "updated_at";
+  const session = `id, owner, created_at AS createdAt, ${updatedAt} AS updatedAt, epoch, length`;
 
   /** Takes the write lock first, because a transaction that reads and then writes cannot wait for it. */
   function writing<Args extends unknown[], Result>(
@@ -40,38 +28,104 @@ export function sqliteQueries(db: Sqlite.Database): Synchronous<Database> {
     return (...args) => transaction.immediate(...(args as Parameters<typeof transaction.immediate>));
   }
 
-  function append({ id, epoch, seq, bodies }: Append): Head | undefined {
-    const met = head.get(id);
-    if (met?.epoch === epoch && met.length === seq) {
-      bodies.forEach((body, at) => insert.run(met.key, seq + at, body));
-      advance.run(seq + bodies.length, met.key);
+  function withSetting<Result>(name: string, value: unknown, usual: unknown, body: () => Result): Result {
+    db.exec(`PRAGMA ${name} = ${String(value)}`);
+    try {
+      return body();
+    } finally {
+      db.exec(`PRAGMA ${name} = ${String(usual)}`);
     }
+  }
+
+  const claim = writing((id: string, create: boolean, owner: string | null, now: string) => {
+    if (create) {
+      query(
+        `INSERT INTO sessions (id, owner, created_at, updated_at, epoch, length) VALUES (?, ?, ?, ?, 0, 0)
+         ON CONFLICT DO NOTHING`,
+      ).run(id, owner, now, now);
+    }
+    query("UPDATE last_epoch SET value = value + 1").run();
+    return query<SessionRow>(
+      `UPDATE sessions SET epoch = (SELECT value FROM last_epoch), opens = opens + 1
+       WHERE id = @id AND (@owner IS NULL OR owner = @owner) RETURNING ${session}`,
+    ).get({ id, owner });
+  });
+
+  const headOf = (id: string) =>
+    query<Head & { key: number }>("SELECT key, epoch, length FROM sessions WHERE id = ?").get(id);
+
+  function append({ id, epoch, seq, from, bodies, length }: Append, now: string): Head | undefined {
+    const met = headOf(id);
+    if (met?.epoch !== epoch || met.length !== seq) return met;
+    const insert = query("INSERT OR REPLACE INTO records VALUES (?, ?, ?)");
+    bodies.forEach((body, at) => insert.run(met.key, from + at, body));
+    const advance = query("UPDATE sessions SET length = ?, updated_at = max(updated_at, ?) WHERE key = ?");
+    advance.run(length, now, met.key);
     return met;
   }
 
-  const erase = writing((id: string) => {
-    deleteRecords.run(id);
-    deleteSession.run(id);
-  });
+  function erase(id: string): void {
+    query("DELETE FROM records WHERE session = (SELECT key FROM sessions WHERE id = ?)").run(id);
+    query("DELETE FROM sessions WHERE id = ?").run(id);
+  }
+
+  const ownedBy = (owner: string | null) => (owner === null ? "@owner IS NULL" : "owner = @owner");
 
   return {
-    open: writing((id: string, mayCreate: boolean, owner: string | null, now: string) => {
-      if (mayCreate) create.run(id, owner, now);
-      return claim.get({ id, owner, epoch: nextEpoch.get() });
-    }),
-    commit: writing((appends: readonly Append[]) => appends.map(append)),
-    read(id, fromSeq) {
-      const rows: RecordRow[] = [];
-      let bytes = 0;
-      for (const row of page.iterate(id, fromSeq)) {
-        rows.push(row);
-        if ((bytes += row.body.length) >= PAGE_BYTES) break;
-      }
-      return rows;
+    /** It needs no sync of its own: the first append brings one, and a power cut ends the fenced writer too. */
+    open: (...args: Parameters<typeof claim>) =>
+      withSetting("synchronous", "NORMAL", "FULL", () => claim(...args)),
+
+    commit: writing((appends: readonly Append[], now: string) => appends.map((each) => append(each, now))),
+
+    read(id: string, fromSeq: number) {
+      const page = query<RecordRow>(
+        `SELECT seq, body FROM sessions JOIN records ON session = key WHERE id = ? AND seq >= ? AND seq < length
+         ORDER BY seq LIMIT ${PAGE_LENGTH}`,
+      );
+      return takeUpTo(PAGE_BYTES, page.iterate(id, fromSeq), ({ body }) => body.length);
     },
-    describe: (id) => describe.get(id),
-    list: (owner, after) => (owner === null ? listAll.all(after) : listOwned.all(owner, after)),
-    delete: erase,
+
+    describe: (id: string) => query<SessionRow>(`SELECT ${session} FROM sessions WHERE id = ?`).get(id),
+
+    list: (owner: string | null, after: string) =>
+      query<SessionRow>(
+        `SELECT ${session} FROM sessions WHERE ${ownedBy(owner)} AND id > @after ORDER BY id LIMIT ${PAGE_LENGTH}`,
+      ).all({ owner, after }),
+
+    delete: writing(erase),
+
+    deleteInactive: writing((since: string, owner: string | null) => {
+      const inactive = query<{ id: string; length: number }>(
+        `SELECT id, length FROM sessions WHERE ${ownedBy(owner)} AND updated_at < @since LIMIT ${DELETION_PAGE_LENGTH}`,
+      );
+      const page = takeUpTo(
+        DELETION_PAGE_RECORDS,
+        inactive.iterate({ owner, since }),
+        ({ length }) => length,
+      );
+      for (const { id } of page) erase(id);
+      return page.map(({ id }) => id);
+    }),
+
+    /** False if another connection was in the way. */
+    emptyWal: () =>
+      withSetting("busy_timeout", CHECKPOINT_WAIT_MS, BUSY_TIMEOUT_MS, () => {
+        const isBusy = db.pragma("wal_checkpoint(TRUNCATE)", { simple: true });
+        return !isBusy;
+      }),
+
     close: () => void db.close(),
   };
+}
+
+/** The rows up to and including the one that reaches `limit`. */
+function takeUpTo<Row>(limit: number, rows: Iterable<Row>, sizeOf: (row: Row) => number): Row[] {
+  const taken: Row[] = [];
+  let size = 0;
+  for (const row of rows) {
+    taken.push(row);
+    if ((size += sizeOf(row)) >= limit) break;
+  }
+  return taken;
 }

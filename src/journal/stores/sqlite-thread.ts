@@ -2,13 +2,12 @@
 import { workerData, type MessagePort } from "node:worker_threads";
 import { expose } from "comlink";
 import { codeOf, messageOf, StoreError, type StoreReason } from "../../errors.js";
-import type { Database } from "./database.js";
-import { openSqliteFile, type SqliteFileOptions } from "./sqlite-file.js";
-import { sqliteQueries } from "./sqlite-queries.js";
+import { openSqliteFile, watchForRemoval, type SqliteFileOptions } from "./sqlite-file.js";
+import { sqliteQueries, type SqliteQueries } from "./sqlite-queries.js";
 
 /** Errors lose their fields on the way to the host, so they travel as values. */
 export type SqliteCall = (
-  method: keyof Database,
+  method: keyof SqliteQueries,
   args: unknown[],
 ) => { value: unknown } | { reason: StoreReason; message: string };
 
@@ -23,14 +22,23 @@ const EXPLANATIONS: [code: RegExp, reason: StoreReason, explanation: string][] =
 ];
 
 const { port, file } = workerData as { port: MessagePort; file: SqliteFileOptions };
-let queries: ReturnType<typeof sqliteQueries> | undefined;
+let opened: { queries: SqliteQueries; requireInPlace(): void } | undefined;
+
+function open() {
+  const queries = sqliteQueries(openSqliteFile(file));
+  return { queries, requireInPlace: watchForRemoval(file) };
+}
 
 const call: SqliteCall = (method, args) => {
   try {
-    if (method === "close" && !queries) return { value: undefined };
+    if (method === "close") return { value: opened?.queries.close() };
     // A file that could not be opened is tried again by the next call.
-    queries ??= sqliteQueries(openSqliteFile(file));
-    return { value: (queries[method] as (...args: unknown[]) => unknown)(...args) };
+    opened ??= open();
+    // Before, so as not to write beside a file that has replaced ours; after, so as not to acknowledge a loss.
+    opened.requireInPlace();
+    const value = (opened.queries[method] as (...args: unknown[]) => unknown)(...args);
+    opened.requireInPlace();
+    return { value };
   } catch (error) {
     if (error instanceof StoreError) return { reason: error.reason, message: error.message };
     const [, reason = "unavailable", explanation] =

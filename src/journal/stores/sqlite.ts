@@ -4,18 +4,22 @@ import { wrap } from "comlink";
 import { z } from "zod";
 import * as is from "../../definition/options.js";
 import { messageOf, StoreError } from "../../errors.js";
-import { ignore } from "../../support/async.js";
+import { ignore, pause } from "../../support/async.js";
 import { workerFile, yarnFlags } from "../../support/package-file.js";
 import type { Store } from "../store.js";
 import { DatabaseStore } from "./database-store.js";
-import type { Database } from "./database.js";
 import type { SqliteFileOptions } from "./sqlite-file.js";
+import type { SqliteQueries } from "./sqlite-queries.js";
 import type { SqliteCall } from "./sqlite-thread.js";
 
 export interface SqliteOptions {
   /** Opens an existing store for reading, and never creates or changes one. */
   readOnly?: boolean;
 }
+
+/** Less than the shortest deadline of a store call, so that the caller learns the cause. */
+const READER_WAIT_MS = 8000;
+const READER_PAUSE_MS = 100;
 
 const sqliteOptions = is.options({
   path: is
@@ -32,11 +36,31 @@ export function sqliteStore(path: string, options?: SqliteOptions): Store {
   let thread: SqliteThread | undefined;
 
   const remote =
-    <Method extends keyof Database>(method: Method) =>
-    (...args: Parameters<Database[Method]>) => {
+    <Method extends keyof SqliteQueries>(method: Method) =>
+    (...args: Parameters<SqliteQueries[Method]>) => {
       if (!thread?.isAlive) thread = new SqliteThread(script, file);
-      return thread.call(method, args) as ReturnType<Database[Method]>;
+      return thread.call(method, args) as Promise<ReturnType<SqliteQueries[Method]>>;
     };
+
+  /** Waiting here, and not in the thread, lets other sessions write while a reader is in the way. */
+  async function emptyWal(): Promise<void> {
+    const giveUpAt = performance.now() + READER_WAIT_MS;
+    while (!(await remote("emptyWal")())) {
+      if (performance.now() > giveUpAt) {
+        const problem = `another reader keeps the text in ${file.path}-wal; delete again once it has finished`;
+        throw new StoreError("timeout", `The deletion is done, but ${problem}`);
+      }
+      await pause(READER_PAUSE_MS);
+    }
+  }
+
+  /** The WAL holds old copies of what was deleted. The thread answers in order, so deletions can share a wait. */
+  let emptying: Promise<void> | undefined;
+  async function withoutTrace<T>(deletion: Promise<T>): Promise<T> {
+    const result = await deletion;
+    await (emptying ??= emptyWal().finally(() => (emptying = undefined)));
+    return result;
+  }
 
   return new DatabaseStore({
     open: remote("open"),
@@ -44,8 +68,10 @@ export function sqliteStore(path: string, options?: SqliteOptions): Store {
     read: remote("read"),
     describe: remote("describe"),
     list: remote("list"),
-    delete: remote("delete"),
+    delete: (id) => withoutTrace(remote("delete")(id)),
+    deleteInactive: (since, owner) => withoutTrace(remote("deleteInactive")(since, owner)),
     async close() {
+      await emptying?.catch(ignore);
       if (thread?.isAlive) await thread.close();
     },
   });
@@ -84,7 +110,7 @@ class SqliteThread {
   }
 
   /** The thread keeps the process alive only while a call is pending. */
-  call(method: keyof Database, args: unknown[]): Promise<unknown> {
+  call(method: keyof SqliteQueries, args: unknown[]): Promise<unknown> {
     return new Promise((resolve, reject) => {
       if (this.#pending.size === 0) this.#worker.ref();
       this.#pending.add(reject);
