@@ -1,0 +1,52 @@
+/** What passes between the host and the worker that applies the rules. It is plain data. */
+
+/** The name of the argument that holds a tool's POSIX shell command, or the path that it reads or writes. */
+export type ToolShape = { readonly shell: string } | { readonly reads: string } | { readonly writes: string };
+
+export type FloorRule = "wipes_root" | "wipes_home" | "wipes_git" | "writes_device" | "sends_secret";
+export type AllowRule = "reads_file" | "read_only_command";
+
+/** The described argument is not text; the command is past a limit; it has a syntax error; the worker failed. */
+export type Unchecked = "invalid_input" | "too_large" | "unparsed" | "failed";
+
+export interface WrittenFile {
+  /** The real path: from the workspace's root, with forward slashes, or absolute if it lies outside. */
+  readonly file: string;
+  readonly exists: boolean;
+  /** Whether writing it is known to do no more than change one plain file of the workspace. */
+  readonly isOrdinary: boolean;
+}
+
+export interface Findings {
+  /** A rule that always asks. */
+  readonly floor?: FloorRule;
+  /** Why not all of the action was held against the floor. Without it, no `floor` means that none was found. */
+  readonly unchecked?: Unchecked;
+  /** What was thrown, if `unchecked` is "failed". */
+  readonly error?: unknown;
+  /** A rule that proves that the action only reads. Never beside `floor` or `unchecked`. */
+  readonly allow?: AllowRule;
+  readonly writes?: WrittenFile;
+  /** The workspace's files that the command would execute or source, as real paths from its root. */
+  readonly runs?: readonly string[];
+}
+
+/** The part of the host's environment that decides what a command does. */
+export interface Environment {
+  readonly home: string;
+  readonly path: string;
+  /** The names of all variables that are set. */
+  readonly names: readonly string[];
+}
+
+export interface Subject {
+  readonly kind: "shell" | "reads" | "writes";
+  /** The command or the path. */
+  readonly text: string;
+  /** The folder that another argument names as the one to start in. */
+  readonly folder: string | undefined;
+  /** Whether some other argument may change what the tool does. */
+  readonly hasUnknownArguments: boolean;
+  readonly hasWorkspace: boolean;
+  readonly environment: Environment;
+}

@@ -1,0 +1,64 @@
+/** The rules as the host sees them. It reads the action's arguments; a worker parses and looks at files. */
+import { homedir } from "node:os";
+import type { EvidencePool } from "../../../evidence/pool.js";
+import { isObject } from "../../../support/data.js";
+import type { Findings, Subject, ToolShape } from "./findings.js";
+import { names } from "./names.js";
+
+const MAX_TEXT_LENGTH = 100_000;
+
+const REMARKS = "description explanation reason";
+
+/** Arguments that change neither what is touched nor what runs, in lower case and without "_" or "-". */
+const HARMLESS = {
+  shell: names(`${REMARKS} timeout timeoutms timeoutseconds maxoutputtokens maxoutputlength`),
+  reads: names(`${REMARKS} offset limit startline endline linerange viewrange head tail pages encoding`),
+  writes: names(`${REMARKS} content contents text filetext oldtext newtext oldstring newstring oldstr newstr
+    old new search replace edits replaceall expectedreplacements instruction insertline inserttext`),
+};
+const FOLDERS = names("cwd workdir workingdir workingdirectory directory dir dirpath");
+
+export interface InspectionScope {
+  readonly pool: Pick<EvidencePool, "run">;
+  readonly sessionId: string;
+  readonly loopId: string;
+  /** The real path of the workspace. Without one, only the floor applies. */
+  readonly workspace: string | undefined;
+  readonly signal?: AbortSignal;
+}
+
+/** Never rejects: a failure, an abort included, comes back as `unchecked`. */
+export async function inspect(
+  { toolName, input }: { readonly toolName: string; readonly input: unknown },
+  shape: ToolShape,
+  { pool, sessionId, loopId, workspace, signal }: InspectionScope,
+): Promise<Findings> {
+  try {
+    const subject = subjectOf(input, shape, workspace !== undefined);
+    if (!subject) return { unchecked: "invalid_input" };
+    if (subject.text.length > MAX_TEXT_LENGTH) return { unchecked: "too_large" };
+    const bindings = { sessionId, loopId, readWorkspace: { root: workspace ?? "" } };
+    const module = "facilities/review/rules/examine.js";
+    return await pool.run<Findings>({ module, name: "examine", input: subject, bindings, toolName }, signal);
+  } catch (error) {
+    return { unchecked: "failed", error };
+  }
+}
+
+function subjectOf(input: unknown, shape: ToolShape, hasWorkspace: boolean): Subject | undefined {
+  const [kind, argument] = Object.entries(shape)[0] as [Subject["kind"], string];
+  if (!isObject(input)) return undefined;
+  const { [argument]: text, ...others } = input;
+  if (typeof text !== "string") return undefined;
+
+  let folder: string | undefined;
+  let hasUnknownArguments = false;
+  for (const [key, value] of Object.entries(others)) {
+    const name = key.toLowerCase().replace(/[_-]/g, "");
+    if (value === undefined || value === null || HARMLESS[kind].has(name)) continue;
+    if (FOLDERS.has(name) && typeof value === "string" && folder === undefined) folder = value;
+    else hasUnknownArguments = true;
+  }
+  const environment = { home: homedir(), path: process.env.PATH ?? "", names: Object.keys(process.env) };
+  return { kind, text, folder, hasUnknownArguments, hasWorkspace, environment };
+}

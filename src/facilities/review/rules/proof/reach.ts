@@ -1,0 +1,142 @@
+/** What an action would reach, and whether all of it may be read. A proof claims, and any doubt is thrown. */
+import { readdirSync, statSync, type Stats } from "node:fs";
+import { isAbsolute, join, sep } from "node:path";
+import type { Need, ReadWorkspace } from "../../../../definition/evidence-tool.js";
+import { Walk, type Entry } from "../../../../evidence/tools/walk.js";
+import { locate, locateReadable, type Place } from "../../../../evidence/workspace/paths.js";
+import { readHead } from "../../../../evidence/workspace/read-text.js";
+import { holdsPrivateKey } from "../../../../evidence/workspace/redact.js";
+
+/** The most names that one proof looks at. */
+const MAX_NAMES = 5000;
+const NAMES_PER_TURN = 128;
+const KEY_HEADER_BYTES = 256;
+
+export function must(condition: unknown): asserts condition {
+  if (!condition) throw new Error("Not proven");
+}
+
+/** Nothing if there is no such file. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** As the system reads it: `path.join` would drop "link/..". */
+export function pathFrom(folder: string, path: string): string {
+  return isAbsolute(path) ? path : folder + sep + path;
+}
+
+/** Throws unless `path` is missing, a folder, or a plain file that is no secret. */
+export function placeOfContent(root: string, path: string): Place {
+  const place = locateReadable(root, path);
+  const stats = statOf(place.real);
+  if (!stats || stats.isDirectory()) return place;
+  // A second hard link may be a secret, or lie outside.
+  must(stats.isFile() && stats.nlink === 1);
+  must(!holdsPrivateKey(readHead(place.real, KEY_HEADER_BYTES).bytes.toString()));
+  return place;
+}
+
+export class Reach {
+  readonly root: string;
+  readonly signal: AbortSignal;
+  readonly #workspace: ReadWorkspace;
+  readonly #needs: Need[] = [];
+  readonly #slowChecks: (() => Promise<void>)[] = [];
+  #namesLeft = MAX_NAMES;
+
+  constructor(workspace: ReadWorkspace, signal: AbortSignal) {
+    this.root = workspace.root;
+    this.signal = signal;
+    this.#workspace = workspace;
+  }
+
+  /** The action shows the file's content. */
+  reads(folder: string, path: string): Place {
+    const place = placeOfContent(this.root, this.#counted(folder, path));
+    this.needs({ kind: "fs.read", path: place.real });
+    return place;
+  }
+
+  /** The action shows no more than that the file exists, with its size and the like. It may be a secret. */
+  names(folder: string, path: string): Place {
+    const place = locate(this.root, this.#counted(folder, path));
+    this.needs({ kind: "fs.read", path: place.real, metadataOnly: true });
+    return place;
+  }
+
+  /** As `names`, for a folder's entries too. */
+  lists(folder: string, path: string): void {
+    const { real } = this.names(folder, path);
+    if (this.#workspace.grants) for (const name of this.entriesOf(real)) this.names(real, name);
+  }
+
+  readsTree(folder: string, path: string): void {
+    this.#eachBelow(this.reads(folder, path), ({ name, isFile }) => {
+      if (name.endsWith("/")) return void this.#counted(this.root, name);
+      const { real } = this.reads(this.root, name);
+      // Some programs follow links, and the walk does not.
+      must(isFile || !statOf(real)?.isDirectory());
+    });
+  }
+
+  /** For a program that follows no link. Names are no secret, so only `evidence.access` can object to them. */
+  listsTree(folder: string, path: string): void {
+    const place = this.names(folder, path);
+    if (this.#workspace.grants) this.#eachBelow(place, ({ name }) => this.#counted(this.root, name));
+  }
+
+  entriesOf(real: string): string[] {
+    const entries = statOf(real)?.isDirectory() ? readdirSync(real) : [];
+    must((this.#namesLeft -= entries.length) >= 0);
+    return entries;
+  }
+
+  needs(need: Need): void {
+    this.#needs.push(need);
+  }
+
+  /** Puts off a check until all the quick ones have passed. */
+  later(check: () => Promise<void>): void {
+    this.#slowChecks.push(check);
+  }
+
+  async verify(): Promise<void> {
+    for (const check of this.#slowChecks) await check();
+    const answers = await this.#workspace.grants?.(this.#needs);
+    must(!answers?.includes(false));
+  }
+
+  #counted(folder: string, path: string): string {
+    // Node reads a name that is not UTF-8 with U+FFFD in it, and would then take the file for missing.
+    must(--this.#namesLeft >= 0 && !path.includes("\ufffd"));
+    return pathFrom(folder, path);
+  }
+
+  #eachBelow({ name, real }: Place, visit: (entry: Entry) => void): void {
+    if (statOf(real)?.isDirectory()) this.later(() => this.#walk(name, visit));
+  }
+
+  async #walk(start: string, visit: (entry: Entry) => void): Promise<void> {
+    // A walk leaves out .git, which grep and find do not.
+    const enterGit = async (folder: string) => {
+      const name = folder === "" ? ".git" : `${folder.replace(/\/$/, "")}/.git`;
+      if (!statOf(join(this.root, name))) return;
+      must(this.names(this.root, name).name === name);
+      await this.#walk(name, visit);
+    };
+    await enterGit(start);
+    const walk = new Walk(this.#workspace, { includeIgnored: true, metadataOnly: true }, this.signal);
+    for await (const batch of walk.batches(start, NAMES_PER_TURN)) {
+      for (const entry of batch) {
+        visit(entry);
+        if (entry.name.endsWith("/")) await enterGit(entry.name);
+      }
+    }
+    must(!walk.stopped && walk.unreadable === 0 && walk.refused === 0);
+  }
+}

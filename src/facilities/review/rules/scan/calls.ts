@@ -1,0 +1,167 @@
+/**
+ * Every program that a command may start, wherever it stands. Unlike a proof, a scan makes its best guess: it follows
+ * `cd` and plain assignments in the order written, and takes every branch.
+ */
+import { posix } from "node:path";
+import { forEachChild, parse, type Command, type Redirection, type SyntaxNode } from "unbash";
+import type { Unchecked } from "../findings.js";
+import { launchedBy, SHELLS } from "./launchers.js";
+import { Expander, UNKNOWN } from "./expander.js";
+
+/** So deep that ".." does not lead from it to the root. */
+export const UNKNOWN_FOLDER = `/${UNKNOWN}`.repeat(16);
+
+const MAX_STEPS = 20_000;
+const MAX_CHARACTERS = 1_000_000;
+const MAX_DEPTH = 100;
+
+export interface Call {
+  /** As written, and its base name. Both are empty for redirections that stand alone. */
+  readonly path: string;
+  readonly program: string;
+  readonly args: readonly string[];
+  readonly folder: string;
+  /** The files of its redirections. */
+  readonly inputs: readonly string[];
+  readonly outputs: readonly string[];
+  /** The calls from this position up to its own may feed it, through a pipe or a substitution. */
+  readonly fedFrom: number;
+  /** Whether its arguments are a command, which follows as a call of its own. */
+  readonly startsAnother: boolean;
+}
+
+interface Streams extends Pick<Call, "inputs" | "outputs" | "fedFrom"> {
+  /** Here-documents and here-strings. */
+  readonly texts: readonly string[];
+}
+
+export function operandsOf({ args }: Call): string[] {
+  return args.filter((arg) => arg !== "" && !arg.startsWith("-"));
+}
+
+export function scan(
+  text: string,
+  root: string,
+  folder: string | undefined,
+  home: string,
+): { calls: Call[]; unchecked: Unchecked | undefined } {
+  const scanner = new Scanner(root, home);
+  try {
+    if (folder !== undefined) scanner.enter(folder.replace(/^~(?=\/|$)/, home));
+    scanner.script(text, undefined);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    scanner.unchecked = "too_large";
+  }
+  return scanner;
+}
+
+class Scanner {
+  readonly calls: Call[] = [];
+  unchecked: Unchecked | undefined;
+  readonly #variables: Map<string, string>;
+  readonly #expander: Expander;
+  #steps = 0;
+  #characters = 0;
+  #depth = 0;
+
+  constructor(folder: string, home: string) {
+    this.#variables = new Map(Object.entries({ HOME: home, PWD: folder }));
+    this.#expander = new Expander(this.#variables, (text) => this.#spend(text));
+  }
+
+  get #folder(): string {
+    return this.#variables.get("PWD")!;
+  }
+
+  enter(path: string): void {
+    this.#variables.set("PWD", path.includes(UNKNOWN) ? UNKNOWN_FOLDER : posix.resolve(this.#folder, path));
+  }
+
+  script(text: string, outer: Streams | undefined): void {
+    this.#visit(parse(this.#spend(text)), outer);
+  }
+
+  #spend(text: string): string {
+    this.#characters += text.length;
+    if (++this.#steps > MAX_STEPS || this.#characters > MAX_CHARACTERS || this.#depth > MAX_DEPTH) {
+      throw new RangeError("The command is too large to scan");
+    }
+    return text;
+  }
+
+  #visit(node: SyntaxNode, outer: Streams | undefined): void {
+    this.#depth++;
+    this.#spend("");
+    const folder = this.#folder;
+    if (node.type === "Script" && node.errors?.length) this.unchecked = "unparsed";
+    if (node.type === "Command") this.#command(node, outer);
+    else if (node.type === "Pipeline") forEachChild(node, this.#visitor(this.#streams([], outer)));
+    else if (node.type === "Redirected") forEachChild(node, this.#visitor(this.#streams(node.redirects, outer)));
+    else forEachChild(node, this.#visitor(outer));
+    if (node.type === "Assignment" && node.value.type === "Word") {
+      this.#variables.set(node.name, this.#expander.textOf(node.value));
+    }
+    if (node.type === "Subshell" || node.type === "CommandExpansion") this.#variables.set("PWD", folder);
+    this.#depth--;
+  }
+
+  #visitor(streams: Streams | undefined): (node: SyntaxNode) => void {
+    return (node) => this.#visit(node, streams);
+  }
+
+  #command(node: Command, outer: Streams | undefined): void {
+    const words = [node.name, ...node.args].flatMap((word) => (word?.type === "Word" ? this.#expander.wordsOf(word) : []));
+    const streams = this.#streams(node.redirects, outer);
+    // Substitutions run first, except one that takes the command's output.
+    const takesOutput = (child: SyntaxNode) =>
+      (child.type === "Redirect" ? child.target : child.type === "Word" ? child : undefined)?.text.startsWith(">(");
+    const substitution = this.#visitor({ ...streams, inputs: [], outputs: [], texts: [] });
+    forEachChild(node, (child) => takesOutput(child) || substitution(child));
+    this.#call(words, streams);
+    forEachChild(node, (child) => takesOutput(child) && substitution(child));
+  }
+
+  #call([path = "", ...args]: readonly string[], streams: Streams): void {
+    this.#depth++;
+    this.#spend(args.join(" "));
+    const program = posix.basename(path);
+    const piped = () => this.#printedSince(streams.fedFrom);
+    const others = launchedBy(program, args, piped);
+    const call = { ...streams, path, program, args, folder: this.#folder, startsAnother: others.length > 0 };
+    this.calls.push(call);
+    if (program === "cd" || program === "pushd") {
+      this.enter(args.find((arg) => !/^-./.test(arg)) ?? this.#variables.get("HOME")!);
+    }
+    for (const launched of others) {
+      if (typeof launched === "string") this.script(launched, streams);
+      else this.#call(launched, streams);
+    }
+    if (SHELLS.has(program) && args.every((arg) => /^-[^c]*$/.test(arg))) {
+      for (const text of [...streams.texts, piped().join(" ")]) if (text) this.script(text, undefined);
+    }
+    if (SHELLS.has(program)) this.#variables.set("PWD", call.folder);
+    this.#depth--;
+  }
+
+  /** The words that earlier commands in a pipe print as they stand. */
+  #printedSince(position: number): string[] {
+    const printers = this.calls.slice(position).filter(({ program }) => program === "echo" || program === "printf");
+    return printers.flatMap(({ args }) => args.filter((arg) => !/^-[neE]+$|^%s/.test(this.#spend(arg))));
+  }
+
+  #streams(redirects: readonly Redirection[], outer: Streams | undefined): Streams {
+    const { inputs = [], outputs = [], texts = [], fedFrom = this.calls.length } = outer ?? {};
+    const streams = { inputs: [...inputs], outputs: [...outputs], texts: [...texts], fedFrom };
+    for (const redirect of redirects) {
+      if (redirect.type === "HereDoc") streams.texts.push(redirect.body.text);
+      else if (redirect.target) {
+        const text = this.#expander.textOf(redirect.target);
+        if (redirect.type === "HereString") streams.texts.push(text);
+        else streams[redirect.operator.includes(">") ? "outputs" : "inputs"].push(text);
+      }
+    }
+    for (const path of [...streams.inputs, ...streams.outputs]) this.#spend(path);
+    return streams;
+  }
+}

@@ -1,0 +1,53 @@
+import type { Word, WordPart } from "unbash";
+
+/** Stands for text that is known only when the command runs. */
+export const UNKNOWN = "…";
+
+/** A guess at what words expand to. Globs stay as they are written. */
+export class Expander {
+  readonly #variables: ReadonlyMap<string, string>;
+  readonly #spend: (text: string) => string;
+
+  /** `spend` hears of all text that is made, since variables can double it again and again. */
+  constructor(variables: ReadonlyMap<string, string>, spend: (text: string) => string) {
+    this.#variables = variables;
+    this.#spend = spend;
+  }
+
+  /** The first pair of braces is expanded, and a word that is one bare variable is split. */
+  wordsOf(word: Word): string[] {
+    const text = this.textOf(word);
+    if (/^\$\{?\w+\}?$/.test(word.text)) return text.split(/\s+/);
+    const braces = word.parts?.find((part) => part.type === "BraceExpansion")?.text;
+    if (braces === undefined) return [text];
+    const choices = braces.slice(1, -1).replace(/["']/g, "").split(",");
+    return choices.map((choice) => this.#spend(text.replace(braces, () => choice)));
+  }
+
+  textOf(word: Word): string {
+    const text = word.parts?.map((part) => this.#textOfPart(part)).join("") ?? word.value;
+    return /^(?:\w+=)?~/.test(word.text) ? text.replace(/~(?=\/|$)/, this.#valueOf("HOME")) : text;
+  }
+
+  #textOfPart(part: WordPart): string {
+    switch (part.type) {
+      case "DoubleQuoted":
+      case "LocaleString":
+        return part.parts.map((child) => this.#textOfPart(child)).join("");
+      case "SimpleExpansion":
+        return this.#valueOf(part.text.slice(1));
+      case "ParameterExpansion":
+        return this.#valueOf(part.parameter);
+      case "CommandExpansion":
+        return /^(?:\$\(|`)pwd[)`]$/.test(part.text) ? this.#valueOf("PWD") : UNKNOWN;
+      case "BraceExpansion":
+        return part.text;
+      default:
+        return "value" in part ? part.value : UNKNOWN;
+    }
+  }
+
+  #valueOf(name: string): string {
+    return this.#spend(this.#variables.get(name) ?? UNKNOWN);
+  }
+}

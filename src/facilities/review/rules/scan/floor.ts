@@ -1,0 +1,39 @@
+/** The few things that always ask. The floor catches what is written out; it is no proof that the rest is safe. */
+import { resolve } from "node:path/posix";
+import type { FloorRule } from "../findings.js";
+import { names } from "../names.js";
+import { operandsOf, type Call } from "./calls.js";
+import { sendsSecret } from "./leaks.js";
+import { realOf, type Surroundings } from "./places.js";
+import { wipedBy, wipeRule } from "./wipes.js";
+
+const HARMLESS_DEVICE = /^\/dev\/(?:null|zero|full|u?random|std(?:in|out|err)|tty|(?:fd|pts|shm|tcp|udp)(?:\/.*)?)$/;
+const WRITES_OPERANDS = /^(?:tee|shred|truncate|wipefs|blkdiscard|mkswap|mke2fs|mkfs(?:\..+)?|newfs.*|sgdisk)$/;
+const WRITES_LAST_OPERAND = names("cp mv install");
+
+export function floorOf(calls: readonly Call[], surroundings: Surroundings): FloorRule | undefined {
+  for (const [index, call] of calls.entries()) {
+    for (const path of wipedBy(call, calls.slice(index + 1, index + 4))) {
+      const rule = wipeRule(call.folder, path, surroundings);
+      if (rule) return rule;
+    }
+    if (writtenBy(call).some((path) => isDevice(resolve(call.folder, path)))) return "writes_device";
+  }
+  return sendsSecret(calls, surroundings) ? "sends_secret" : undefined;
+}
+
+export function isDevice(path: string): boolean {
+  return !HARMLESS_DEVICE.test(path) && [path, realOf(path)].some(isRawDevice);
+}
+
+function isRawDevice(path: string): boolean {
+  return path.startsWith("/dev/") && !HARMLESS_DEVICE.test(path);
+}
+
+function writtenBy(call: Call): readonly string[] {
+  const { program, args, outputs } = call;
+  if (program === "dd") return [...outputs, ...args.flatMap((arg) => /^of=(.*)/.exec(arg)?.[1] ?? [])];
+  if (WRITES_OPERANDS.test(program)) return [...outputs, ...operandsOf(call)];
+  return WRITES_LAST_OPERAND.has(program) ? [...outputs, ...operandsOf(call).slice(-1)] : outputs;
+}
+

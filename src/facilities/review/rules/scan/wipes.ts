@@ -1,0 +1,44 @@
+/** The floor's part on removing the root, the home folder or a repository. */
+import { basename, dirname, join, resolve } from "node:path/posix";
+import type { FloorRule } from "../findings.js";
+import { statOf } from "../proof/reach.js";
+import { operandsOf, type Call } from "./calls.js";
+import { realOf, type Surroundings } from "./places.js";
+
+/** With one of these, `find` removes only some of a tree. */
+const NARROWING_TEST = /^-(?:i?name|i?path|i?regex|[acm](?:time|min)|newer.*|size|empty|user|group|perm|inum|no(?:user|group))$/;
+
+/** The trees that a call removes whole. `next` are the calls after it, to which `find` may hand its names. */
+export function wipedBy(call: Call, next: readonly Call[]): string[] {
+  const { program, args } = call;
+  const has = (option: RegExp) => args.some((arg) => option.test(arg));
+  if (program === "rm") return has(/^-[a-zA-Z]*[rR]|^--r/) ? operandsOf(call) : [];
+  if (program === "rimraf") return operandsOf(call);
+  if (program !== "find") return [];
+
+  const removes = (other: Call) => other.fedFrom === call.fedFrom && /^(?:rm|shred)$/.test(other.program);
+  if (!has(/^-delete$/) && !next.some(removes)) return [];
+  const named = args.filter((_, at) => /^-i?name$/.test(args[at - 1] ?? "") && !/^(?:!|-not)$/.test(args[at - 2] ?? ""));
+  if (named.includes(".git") && !has(/^-(?:o|or)$/)) return [".git"];
+  if (has(NARROWING_TEST)) return [];
+  const rest = args.filter((arg) => !/^-[HLP]$/.test(arg));
+  const end = rest.findIndex((arg) => /^[-(!]/.test(arg));
+  return end === 0 ? ["."] : rest.slice(0, end < 0 ? undefined : end);
+}
+
+export function wipeRule(folder: string, written: string, { root, home }: Surroundings): FloorRule | undefined {
+  const given = resolve(folder, written);
+  const isAll = /^\*+$/.test(basename(given));
+  const tree = isAll ? dirname(given) : given;
+  // A link is followed only if the path goes on after it.
+  const real = isAll || /\/\.?$/.test(written) ? realOf(tree) : join(realOf(dirname(tree)), basename(tree));
+  const holds = (path: string) => [tree, real].some((at) => `${path}/`.startsWith(`${at}/`));
+  if (tree === "/" || real === "/") return "wipes_root";
+  if (holds(home) || holds(realOf(home))) return "wipes_home";
+  if ([tree, real].some((path) => /\/\.git(?:\/(?:objects|refs))?$/i.test(path))) return "wipes_git";
+  if (/^\.(?:g|gi|git|\[[!^]\.\]|\?\??)?\*$/.test(basename(tree))) return "wipes_git";
+  // "*" leaves out hidden names.
+  const takesWorkspace = root !== undefined && holds(isAll ? dirname(root) : root);
+  return takesWorkspace && statOf(join(root, ".git")) ? "wipes_git" : undefined;
+}
+
