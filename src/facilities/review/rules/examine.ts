@@ -30,13 +30,19 @@ async function examineCommand(
   const { calls, unchecked } = scan(text, root ?? UNKNOWN_FOLDER, folder, environment.home);
   const floor = floorOf(calls, { root, home: environment.home });
   const runs = root === undefined ? [] : filesRun(calls, root, environment.path);
-  const found = { ...(floor && { floor }), ...(unchecked && { unchecked }), ...(runs.length > 0 && { runs }) };
+  const found = {
+    ...(floor && { floor }),
+    ...(unchecked && { unchecked }),
+    ...(runs.length > 0 && { runs }),
+  };
   if (!workspace || floor || unchecked || hasUnknownArguments) return found;
 
   const reach = new Reach(workspace, signal);
   return {
     ...found,
-    ...(await allowIfProven("read_only_command", reach, () => claimCommand(text, folder, environment, reach))),
+    ...(await allowIfProven("read_only_command", reach, () =>
+      claimCommand(text, folder, environment, reach),
+    )),
   };
 }
 

@@ -63,6 +63,8 @@ function isInert(stats: Stats): boolean {
 }
 
 function isPowerful(name: string): boolean {
-  // A matcher remembers every name that it is asked about, so it does not outlive the call.
-  return DISGUISED.test(name) || gitignore([], { ignorecase: true }).add(powerful).ignores(name.normalize("NFKC"));
+  // A matcher remembers every name that it is asked about, so only its compiled patterns outlive the call.
+  return (
+    DISGUISED.test(name) || gitignore([], { ignorecase: true }).add(powerful).ignores(name.normalize("NFKC"))
+  );
 }

@@ -84,7 +84,9 @@ class Shell {
 
   /** The parser is tolerant, so the proof checks that it passed over nothing but operators. */
   skipTo(position: number): void {
-    must(position >= this.#understoodTo && ONLY_OPERATORS.test(this.#text.slice(this.#understoodTo, position)));
+    must(
+      position >= this.#understoodTo && ONLY_OPERATORS.test(this.#text.slice(this.#understoodTo, position)),
+    );
     this.#understoodTo = position;
   }
 

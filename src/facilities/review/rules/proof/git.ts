@@ -21,7 +21,8 @@ const INERT_KEY = new RegExp(
 /** What the user's or the system's config may not set: programs that a repository could call on, and wider diffs. */
 const ACTIVE_KEY =
   /^(?:core\.(?:fsmonitor|worktree)|diff\.(?:external|submodule|relative|.+\.(?:command|textconv))|filter\.(?!lfs\.).+|log\.showsignature|hook\..+|trace2\..+)$/;
-const HARMLESS_VARIABLE = /^GIT_(?:EDITOR|PAGER|ASKPASS|SSH.*|AUTHOR_.*|COMMITTER_.*|TERMINAL_PROMPT|OPTIONAL_LOCKS)$/;
+const HARMLESS_VARIABLE =
+  /^GIT_(?:EDITOR|PAGER|ASKPASS|SSH.*|AUTHOR_.*|COMMITTER_.*|TERMINAL_PROMPT|OPTIONAL_LOCKS)$/;
 /** A format that has a signature checked, by gpg. */
 const SIGNATURE = /%[-+ ]?G/;
 /** With ":" or "{", an operand can name a file's content, or a path from the top. */
@@ -37,9 +38,13 @@ export function claimGit(all: readonly Argument[], site: Site): void {
   const [name, ...args] = all[0]?.text === "--no-pager" ? all.slice(1) : all;
   must(name && Object.hasOwn(GIT, name.text));
   must(all.every(({ text, matches }) => matches.length === 0 && !SIGNATURE.test(text)));
-  must(environment.names.every((variable) => !variable.startsWith("GIT_") || HARMLESS_VARIABLE.test(variable)));
+  must(
+    environment.names.every((variable) => !variable.startsWith("GIT_") || HARMLESS_VARIABLE.test(variable)),
+  );
   const command = GIT[name.text]!;
   const line = commandLineOf(args, command);
+  // git reads its arguments in several passes, and an early one may take a value for an option.
+  must(line.options.every(({ value }) => !value?.startsWith("-")));
   must(command.operands !== "none" || line.operands.length === 0);
   for (const { text } of line.operands) must(PLAIN_OPERAND.test(text) && reach.names(folder, text));
   reach.needs({ kind: "git.read", path: reach.root, metadataOnly: true });
@@ -58,7 +63,10 @@ async function outputOf(repository: Repository, args: readonly string[]): Promis
   return text;
 }
 
-async function checkRepository(repository: Repository, { reach: { root }, environment }: Site): Promise<void> {
+async function checkRepository(
+  repository: Repository,
+  { reach: { root }, environment }: Site,
+): Promise<void> {
   const own = join(root, ".git");
   const places = await outputOf(repository, ["rev-parse", "--show-toplevel", "--absolute-git-dir"]);
   must(places === `${root}\n${own}\n`);
@@ -108,7 +116,9 @@ async function claimPatch(
   const selection = args.filter((arg) => operands.includes(arg) || /^--(?:cached|staged)?$/.test(arg.text));
   const listing = await outputOf(repository, [
     ...(name === "show" ? LIST_SHOW : LIST_DIFF),
-    "--name-only", "-z", "--no-renames",
+    "--name-only",
+    "-z",
+    "--no-renames",
     ...selection.map(({ text }) => text),
   ]);
   for (const file of listing.split("\0")) if (file !== "") reach.reads(reach.root, file);

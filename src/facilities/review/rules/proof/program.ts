@@ -33,7 +33,9 @@ export function copiesOnPath(name: string, folder: string, path: string): string
 }
 
 function claimListed(program: Program, args: readonly Argument[], { folder, reach }: Site): void {
-  const line = program.hasNoOptions ? { options: [], operands: args, late: [] } : commandLineOf(args, program);
+  const line = program.hasNoOptions
+    ? { options: [], operands: args, late: [] }
+    : commandLineOf(args, program);
   const paths = pathsOf(operandsAfterScript(program, line));
   const late = pathsOf(line.late);
   must(paths.length + late.length <= (program.maxOperands ?? Infinity));
@@ -72,7 +74,9 @@ function claimFind(args: readonly Argument[], site: Site): void {
   const end = args.findIndex(({ text }) => /^[-(!]/.test(text));
   const expression = end < 0 ? [] : args.slice(end);
   const starts = end === 0 || args.length === 0 ? ["."] : pathsOf(args.slice(0, end < 0 ? undefined : end));
-  must(expression.every(({ matches }) => matches.length === 0) && !starts.some((path) => /^[(!),]/.test(path)));
+  must(
+    expression.every(({ matches }) => matches.length === 0) && !starts.some((path) => /^[(!),]/.test(path)),
+  );
   for (const start of starts) reach.listsTree(folder, start);
 
   const words = expression.map(({ text }) => text);

@@ -146,7 +146,10 @@ const GIT_PATCH = `${GIT_SUMMARY} -p -w -b --patch --unified= --ignore-all-space
 
 export const GIT: Readonly<Record<string, GitCommand>> = {
   status: { operands: "paths", flags: "-s -b --short --branch --porcelain= --untracked-files= --ignored=" },
-  "ls-files": { operands: "paths", flags: "-c -d -m -o -s -z --cached --modified --others --exclude-standard" },
+  "ls-files": {
+    operands: "paths",
+    flags: "-c -d -m -o -s -z --cached --modified --others --exclude-standard",
+  },
   branch: { operands: "none", flags: "-a -r -v --all --remotes --list --show-current --no-color" },
   "rev-parse": { operands: "revisions", flags: "--abbrev-ref --short= --verify --show-toplevel" },
   log: {

@@ -1,6 +1,6 @@
 /** What an action would reach, and whether all of it may be read. A proof claims, and any doubt is thrown. */
 import { readdirSync, statSync, type Stats } from "node:fs";
-import { isAbsolute, join, sep } from "node:path";
+import { isAbsolute, join, resolve, sep } from "node:path";
 import type { Need, ReadWorkspace } from "../../../../definition/evidence-tool.js";
 import { Walk, type Entry } from "../../../../evidence/tools/walk.js";
 import { locate, locateReadable, type Place } from "../../../../evidence/workspace/paths.js";
@@ -72,12 +72,12 @@ export class Reach {
   /** As `names`, for a folder's entries too. */
   lists(folder: string, path: string): void {
     const { real } = this.names(folder, path);
-    if (this.#workspace.grants) for (const name of this.entriesOf(real)) this.names(real, name);
+    if (this.#workspace.grants) for (const name of this.entriesOf(real)) this.#namesEntry(join(real, name));
   }
 
   readsTree(folder: string, path: string): void {
     this.#eachBelow(this.reads(folder, path), ({ name, isFile }) => {
-      if (name.endsWith("/")) return void this.#counted(this.root, name);
+      if (name.endsWith("/")) return this.#namesEntry(name);
       const { real } = this.reads(this.root, name);
       // Some programs follow links, and the walk does not.
       must(isFile || !statOf(real)?.isDirectory());
@@ -87,7 +87,7 @@ export class Reach {
   /** For a program that follows no link. Names are no secret, so only `evidence.access` can object to them. */
   listsTree(folder: string, path: string): void {
     const place = this.names(folder, path);
-    if (this.#workspace.grants) this.#eachBelow(place, ({ name }) => this.#counted(this.root, name));
+    if (this.#workspace.grants) this.#eachBelow(place, ({ name }) => this.#namesEntry(name));
   }
 
   entriesOf(real: string): string[] {
@@ -117,6 +117,11 @@ export class Reach {
     return pathFrom(folder, path);
   }
 
+  /** A folder's entry, which is not followed if it is a link. */
+  #namesEntry(name: string): void {
+    this.needs({ kind: "fs.read", path: resolve(this.#counted(this.root, name)), metadataOnly: true });
+  }
+
   #eachBelow({ name, real }: Place, visit: (entry: Entry) => void): void {
     if (statOf(real)?.isDirectory()) this.later(() => this.#walk(name, visit));
   }
@@ -130,13 +135,13 @@ export class Reach {
       await this.#walk(name, visit);
     };
     await enterGit(start);
-    const walk = new Walk(this.#workspace, { includeIgnored: true, metadataOnly: true }, this.signal);
+    const walk = new Walk(this.root, true, this.signal);
     for await (const batch of walk.batches(start, NAMES_PER_TURN)) {
       for (const entry of batch) {
         visit(entry);
         if (entry.name.endsWith("/")) await enterGit(entry.name);
       }
     }
-    must(!walk.stopped && walk.unreadable === 0 && walk.refused === 0);
+    must(!walk.stopped && walk.unreadable === 0);
   }
 }

@@ -77,5 +77,9 @@ function mayMatch(segment: string, name: string): boolean {
   if (name.startsWith(".") && !segment.startsWith(".")) return false;
   const pieces = segment.toLowerCase().split(WILDCARD);
   const text = name.toLowerCase();
-  return text.startsWith(pieces[0]!) && text.endsWith(pieces.at(-1)!) && pieces.every((piece) => text.includes(piece));
+  return (
+    text.startsWith(pieces[0]!) &&
+    text.endsWith(pieces.at(-1)!) &&
+    pieces.every((piece) => text.includes(piece))
+  );
 }

@@ -97,7 +97,8 @@ class Scanner {
     if (node.type === "Script" && node.errors?.length) this.unchecked = "unparsed";
     if (node.type === "Command") this.#command(node, outer);
     else if (node.type === "Pipeline") forEachChild(node, this.#visitor(this.#streams([], outer)));
-    else if (node.type === "Redirected") forEachChild(node, this.#visitor(this.#streams(node.redirects, outer)));
+    else if (node.type === "Redirected")
+      forEachChild(node, this.#visitor(this.#streams(node.redirects, outer)));
     else forEachChild(node, this.#visitor(outer));
     if (node.type === "Assignment" && node.value.type === "Word") {
       this.#variables.set(node.name, this.#expander.textOf(node.value));
@@ -111,11 +112,15 @@ class Scanner {
   }
 
   #command(node: Command, outer: Streams | undefined): void {
-    const words = [node.name, ...node.args].flatMap((word) => (word?.type === "Word" ? this.#expander.wordsOf(word) : []));
+    const words = [node.name, ...node.args].flatMap((word) =>
+      word?.type === "Word" ? this.#expander.wordsOf(word) : [],
+    );
     const streams = this.#streams(node.redirects, outer);
     // Substitutions run first, except one that takes the command's output.
     const takesOutput = (child: SyntaxNode) =>
-      (child.type === "Redirect" ? child.target : child.type === "Word" ? child : undefined)?.text.startsWith(">(");
+      (child.type === "Redirect" ? child.target : child.type === "Word" ? child : undefined)?.text.startsWith(
+        ">(",
+      );
     const substitution = this.#visitor({ ...streams, inputs: [], outputs: [], texts: [] });
     forEachChild(node, (child) => takesOutput(child) || substitution(child));
     this.#call(words, streams);
@@ -146,7 +151,9 @@ class Scanner {
 
   /** The words that earlier commands in a pipe print as they stand. */
   #printedSince(position: number): string[] {
-    const printers = this.calls.slice(position).filter(({ program }) => program === "echo" || program === "printf");
+    const printers = this.calls
+      .slice(position)
+      .filter(({ program }) => program === "echo" || program === "printf");
     return printers.flatMap(({ args }) => args.filter((arg) => !/^-[neE]+$|^%s/.test(this.#spend(arg))));
   }
 

@@ -7,8 +7,10 @@ import { sendsSecret } from "./leaks.js";
 import { realOf, type Surroundings } from "./places.js";
 import { wipedBy, wipeRule } from "./wipes.js";
 
-const HARMLESS_DEVICE = /^\/dev\/(?:null|zero|full|u?random|std(?:in|out|err)|tty|(?:fd|pts|shm|tcp|udp)(?:\/.*)?)$/;
-const WRITES_OPERANDS = /^(?:tee|shred|truncate|wipefs|blkdiscard|mkswap|mke2fs|mkfs(?:\..+)?|newfs.*|sgdisk)$/;
+const HARMLESS_DEVICE =
+  /^\/dev\/(?:null|zero|full|u?random|std(?:in|out|err)|tty|(?:fd|pts|shm|tcp|udp)(?:\/.*)?)$/;
+const WRITES_OPERANDS =
+  /^(?:tee|shred|truncate|wipefs|blkdiscard|mkswap|mke2fs|mkfs(?:\..+)?|newfs.*|sgdisk)$/;
 const WRITES_LAST_OPERAND = names("cp mv install");
 
 export function floorOf(calls: readonly Call[], surroundings: Surroundings): FloorRule | undefined {
@@ -36,4 +38,3 @@ function writtenBy(call: Call): readonly string[] {
   if (WRITES_OPERANDS.test(program)) return [...outputs, ...operandsOf(call)];
   return WRITES_LAST_OPERAND.has(program) ? [...outputs, ...operandsOf(call).slice(-1)] : outputs;
 }
-

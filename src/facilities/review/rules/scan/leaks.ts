@@ -5,10 +5,12 @@ import { names } from "../names.js";
 import type { Call } from "./calls.js";
 import { realOf, type Surroundings } from "./places.js";
 
-const NETWORK = names(`curl wget nc ncat netcat socat telnet ssh scp sftp rsync ftp lftp http https xh mail mailx
+const NETWORK =
+  names(`curl wget nc ncat netcat socat telnet ssh scp sftp rsync ftp lftp http https xh mail mailx
   sendmail mutt rclone`);
 /** Options whose value is a file that a network program uses or fills, but does not send. */
-const UNSENT = /^(?:-[ioOFEe]|--(?:cacert|cert|key|output|netrc-file|ssl|ssl-\w+|verify|rsh)|-cert|-key|-CAfile)$/;
+const UNSENT =
+  /^(?:-[ioOFEe]|--(?:cacert|cert|key|output|netrc-file|ssl|ssl-\w+|verify|rsh)|-cert|-key|-CAfile)$/;
 /** Programs that show no local file's content, and those whose first operand is a pattern. */
 const SHOWS_NO_CONTENT = names("echo printf ls stat test [ rm touch chmod source . export cd wc ssh");
 const PATTERN_FIRST = names("grep egrep rg sed awk jq");
@@ -43,10 +45,15 @@ function sends({ program, args, outputs }: Call): boolean {
 function shownBy({ program, args, startsAnother }: Call): string[] {
   if (startsAnother || SHOWS_NO_CONTENT.has(program)) return [];
   if (program === "curl" || program === "wget") {
-    return args.flatMap((arg, at) => UPLOADS.flatMap((form) => form.exec(`${args[at - 1] ?? ""} ${arg}`)?.[1] ?? []));
+    return args.flatMap((arg, at) =>
+      UPLOADS.flatMap((form) => form.exec(`${args[at - 1] ?? ""} ${arg}`)?.[1] ?? []),
+    );
   }
-  const isUnsent = (at: number) => (NETWORK.has(program) || args[0] === "s_client") && UNSENT.test(args[at - 1] ?? "");
-  const operands = args.filter((arg, at) => !arg.startsWith("-") && !isUnsent(at) && args[at - 1] !== "--exclude");
+  const isUnsent = (at: number) =>
+    (NETWORK.has(program) || args[0] === "s_client") && UNSENT.test(args[at - 1] ?? "");
+  const operands = args.filter(
+    (arg, at) => !arg.startsWith("-") && !isUnsent(at) && args[at - 1] !== "--exclude",
+  );
   const local = operands.filter((arg) => !REMOTE.test(arg));
   if (COPIERS.has(program)) return REMOTE.test(operands.at(-1) ?? "") ? local : [];
   const files = operands.slice(PATTERN_FIRST.has(program) ? 1 : 0).filter((arg) => !arg.includes("://"));

@@ -6,7 +6,8 @@ import { statOf } from "../proof/reach.js";
 import { operandsOf, type Call } from "./calls.js";
 import { SHELLS } from "./launchers.js";
 
-const INTERPRETER = /^(?:source|\.|node|deno|bun|tsx|ts-node|(?:python|pypy|ruby|perl|php|lua)[\d.]*|pytest|Rscript|pwsh|osascript|go|java|swift|elixir|julia)$/;
+const INTERPRETER =
+  /^(?:source|\.|node|deno|bun|tsx|ts-node|(?:python|pypy|ruby|perl|php|lua)[\d.]*|pytest|Rscript|pwsh|osascript|go|java|swift|elixir|julia)$/;
 const TAKES_SCRIPT_FILE = /^(?:[gm]?awk|sed|make|psql)$/;
 
 /** Programs that take their commands from a file of a fixed name. */
@@ -22,7 +23,8 @@ export function filesRun(calls: readonly Call[], root: string, searchPath: strin
   for (const [index, call] of calls.entries()) {
     const { path, folder } = call;
     const key = `${folder}\0${path}`;
-    if (!onPath.has(key)) onPath.set(key, path.includes("/") ? [path] : copiesOnPath(path, folder, searchPath).slice(0, 1));
+    if (!onPath.has(key))
+      onPath.set(key, path.includes("/") ? [path] : copiesOnPath(path, folder, searchPath).slice(0, 1));
     for (const file of [...onPath.get(key)!, ...scriptsOf(call, calls[index - 1], index)]) {
       const name = nameOf(root, resolve(folder, file));
       if (name !== undefined) found.add(name);

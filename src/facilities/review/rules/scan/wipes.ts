@@ -6,7 +6,8 @@ import { operandsOf, type Call } from "./calls.js";
 import { realOf, type Surroundings } from "./places.js";
 
 /** With one of these, `find` removes only some of a tree. */
-const NARROWING_TEST = /^-(?:i?name|i?path|i?regex|[acm](?:time|min)|newer.*|size|empty|user|group|perm|inum|no(?:user|group))$/;
+const NARROWING_TEST =
+  /^-(?:i?name|i?path|i?regex|[acm](?:time|min)|newer.*|size|empty|user|group|perm|inum|no(?:user|group))$/;
 
 /** The trees that a call removes whole. `next` are the calls after it, to which `find` may hand its names. */
 export function wipedBy(call: Call, next: readonly Call[]): string[] {
@@ -18,7 +19,9 @@ export function wipedBy(call: Call, next: readonly Call[]): string[] {
 
   const removes = (other: Call) => other.fedFrom === call.fedFrom && /^(?:rm|shred)$/.test(other.program);
   if (!has(/^-delete$/) && !next.some(removes)) return [];
-  const named = args.filter((_, at) => /^-i?name$/.test(args[at - 1] ?? "") && !/^(?:!|-not)$/.test(args[at - 2] ?? ""));
+  const named = args.filter(
+    (_, at) => /^-i?name$/.test(args[at - 1] ?? "") && !/^(?:!|-not)$/.test(args[at - 2] ?? ""),
+  );
   if (named.includes(".git") && !has(/^-(?:o|or)$/)) return [".git"];
   if (has(NARROWING_TEST)) return [];
   const rest = args.filter((arg) => !/^-[HLP]$/.test(arg));
@@ -26,7 +29,11 @@ export function wipedBy(call: Call, next: readonly Call[]): string[] {
   return end === 0 ? ["."] : rest.slice(0, end < 0 ? undefined : end);
 }
 
-export function wipeRule(folder: string, written: string, { root, home }: Surroundings): FloorRule | undefined {
+export function wipeRule(
+  folder: string,
+  written: string,
+  { root, home }: Surroundings,
+): FloorRule | undefined {
   const given = resolve(folder, written);
   const isAll = /^\*+$/.test(basename(given));
   const tree = isAll ? dirname(given) : given;
@@ -41,4 +48,3 @@ export function wipeRule(folder: string, written: string, { root, home }: Surrou
   const takesWorkspace = root !== undefined && holds(isAll ? dirname(root) : root);
   return takesWorkspace && statOf(join(root, ".git")) ? "wipes_git" : undefined;
 }
-
