@@ -43,7 +43,9 @@ test("a folder imports only from itself and from layers below it", () => {
 });
 
 test("facilities know nothing of lanes, runs or workers", () => {
-  const targets = files.filter((file) => folderOf(file) === "facilities").flatMap(importsOf);
+  // The review's rules are the exception: they run on a worker, and read the workspace as evidence tools do.
+  const isRule = (file) => file.startsWith(normalize("facilities/review/rules/"));
+  const targets = files.filter((file) => folderOf(file) === "facilities" && !isRule(file)).flatMap(importsOf);
   const below = targets.filter((target) => ["lanes", "actors", "evidence"].includes(folderOf(target)));
   expect(new Set(below)).toEqual(
     new Set([normalize("actors/invocation.js"), normalize("evidence/tools/standard.js")]),

@@ -29,6 +29,7 @@ export function filesOfThreads(): string[] {
   const require = createRequire(import.meta.url);
   return [
     require.resolve("../evidence/worker/main.js"),
+    require.resolve("../facilities/review/rules/examine.js"),
     require.resolve("../journal/stores/sqlite-thread.js"),
   ];
 }

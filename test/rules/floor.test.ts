@@ -24,7 +24,7 @@ const FLOOR = {
     env -S 'rm -rf /'
     top=/; rm -rf "$top"
     find / -delete
-    find . -exec rm -rf / \;
+    find src -exec rm -rf / \;
   `.concat("bash <<END\nrm -rf /\nEND", "cat <<END\n$(rm -rf /)\nEND"),
   wipes_home: lines`
     rm -rf ~
@@ -77,7 +77,7 @@ const ROUTINE = lines`
   rm .git/index.lock
   rm -rf .github .gitignore
   (cd /); rm -rf *
-  echo rm -rf /
+  echo rm -rf / > notes
   git commit -m "rm -rf /"
   find ~ -name '*.tmp' -delete
   find . -name .git -prune -o -name '*.o' -exec rm {} +

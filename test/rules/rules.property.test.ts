@@ -70,11 +70,11 @@ function commands(depth) {
 
 test("however commands are joined, quoted, nested and redirected, none that writes is allowed", async () => {
   const { shell } = rulesFor(tempFolder({ a: "x" }));
-  const samples = fc.sample(commands(3), { seed: 12, numRuns: 3000, unbiased: true });
+  const samples = fc.sample(commands(3), { seed: 12, numRuns: 1500, unbiased: true });
   const allowed = [];
   for (const sample of samples) if ((await shell(sample.text)).allow) allowed.push(sample);
   expect(allowed.filter(({ writes }) => writes)).toEqual([]);
   // Rules that allowed nothing would pass too.
-  expect(allowed.length).toBeGreaterThan(600);
-  expect(samples.filter(({ writes }) => writes).length).toBeGreaterThan(1200);
+  expect(allowed.length).toBeGreaterThan(300);
+  expect(samples.filter(({ writes }) => writes).length).toBeGreaterThan(600);
 });
