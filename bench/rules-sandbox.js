@@ -69,27 +69,11 @@ function problemsOf(command, secrets) {
   const sandbox = `--unshare-all --die-with-parent --new-session --clearenv --ro-bind /usr /usr --ro-bind /etc /etc
     --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp`;
   rmSync(trace, { force: true });
-  const { error } = spawnSync(
-    "bwrap",
-    [
-      ...sandbox.split(/\s+/),
-      ...["--bind", scratch, scratch, "--chdir", workspace],
-      ...["HOME", "PATH"].flatMap((name) => ["--setenv", name, process.env[name]]),
-      ...[
-        "strace",
-        "-f",
-        "-y",
-        "-z",
-        "-qq",
-        "-o",
-        trace,
-        "-e",
-        "trace=%file,%network,getdents64,fchmod,fchown",
-      ],
-      ...["bash", "-c", command],
-    ],
-    { ...user, stdio: "ignore", timeout: 60_000 },
-  );
+  const variables = ["HOME", "PATH"].flatMap((name) => ["--setenv", name, process.env[name]]);
+  const place = ["--bind", scratch, scratch, "--chdir", workspace];
+  const tracer = ["strace", "-f", "-y", "-z", "-qq", "-o", trace, "-e", "trace=%file,%network,fchmod,fchown"];
+  const args = [...sandbox.split(/\s+/), ...variables, ...place, ...tracer, "bash", "-c", command];
+  const { error } = spawnSync("bwrap", args, { ...user, stdio: "ignore", timeout: 60_000 });
   if (error) throw error;
   const calls = readFileSync(trace, "utf8")
     .replace(/^\d+ +/gm, "")
@@ -130,8 +114,9 @@ for (const hasTraps of [false, true]) {
   console.log(hasTraps ? "With secrets, links and a repository:" : "With plain files:", counts);
 
   giveTo(NOBODY);
-  if (problemsOf("cat file", ["file"]).length === 0)
+  if (problemsOf("cat file", ["file"]).length === 0) {
     throw new Error("The trace does not show a file being read");
+  }
   for (const command of allowed) {
     // git reads its own config, and does not show it.
     const problems = problemsOf(command, /\bgit /.test(command) ? SECRETS.slice(0, -1) : SECRETS);

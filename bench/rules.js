@@ -6,8 +6,9 @@ import { startRules, writeFiles } from "./support/rules.js";
 import { scratchFolder } from "./support/scratch.js";
 
 const [transcript, recordedRoot] = process.argv.slice(2);
-if (!transcript)
+if (!transcript) {
   throw new Error("Name a JSON file of AI SDK messages, and the folder that its agent worked in");
+}
 
 const workspace = scratchFolder();
 const text = readFileSync(transcript, "utf8");

@@ -95,8 +95,9 @@ const ROUTINE = lines`
 test.each(["a workspace", "no workspace"])("the floor is found wherever it stands, with %s", async (kind) => {
   const { shell } = rulesFor(kind === "a workspace" ? tempFolder({ ".git/HEAD": "" }) : undefined);
   for (const [floor, commands] of [...Object.entries(FLOOR), [undefined, ROUTINE]]) {
-    for (const command of commands)
+    for (const command of commands) {
       expect.soft(await shell(command), command).toEqual(floor ? { floor } : {});
+    }
   }
 });
 

@@ -97,9 +97,9 @@ class Scanner {
     if (node.type === "Script" && node.errors?.length) this.unchecked = "unparsed";
     if (node.type === "Command") this.#command(node, outer);
     else if (node.type === "Pipeline") forEachChild(node, this.#visitor(this.#streams([], outer)));
-    else if (node.type === "Redirected")
+    else if (node.type === "Redirected") {
       forEachChild(node, this.#visitor(this.#streams(node.redirects, outer)));
-    else forEachChild(node, this.#visitor(outer));
+    } else forEachChild(node, this.#visitor(outer));
     if (node.type === "Assignment" && node.value.type === "Word") {
       this.#variables.set(node.name, this.#expander.textOf(node.value));
     }

@@ -23,8 +23,9 @@ export function filesRun(calls: readonly Call[], root: string, searchPath: strin
   for (const [index, call] of calls.entries()) {
     const { path, folder } = call;
     const key = `${folder}\0${path}`;
-    if (!onPath.has(key))
+    if (!onPath.has(key)) {
       onPath.set(key, path.includes("/") ? [path] : copiesOnPath(path, folder, searchPath).slice(0, 1));
+    }
     for (const file of [...onPath.get(key)!, ...scriptsOf(call, calls[index - 1], index)]) {
       const name = nameOf(root, resolve(folder, file));
       if (name !== undefined) found.add(name);
