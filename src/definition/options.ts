@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { AdmissionError, DefinitionError, messageOf } from "../errors.js";
 import { isModel, MODEL_EXPECTED, type JsonSchema, type Model } from "../inference/model.js";
+import { portableSchema } from "../inference/schema.js";
 
 /** The longest delay that a Node timer can hold. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -66,7 +67,7 @@ function describe(issues: readonly z.core.$ZodIssue[]): [field: string, problem:
 export function jsonSchemaOf(schema: z.ZodType, field: string): JsonSchema {
   let json: JsonSchema;
   try {
-    json = z.toJSONSchema(schema, { io: "input", target: "draft-7", override: closeObjects });
+    json = portableSchema(z.toJSONSchema(schema, { io: "input", target: "draft-7" }));
   } catch (error) {
     throw new DefinitionError(field, `must use only types that JSON can express (${messageOf(error)})`);
   }
@@ -74,11 +75,6 @@ export function jsonSchemaOf(schema: z.ZodType, field: string): JsonSchema {
     throw new DefinitionError(field, "must describe an object; wrap it in z.object()");
   }
   return structuredClone(json);
-}
-
-/** Strict structured output requires this of every object. */
-function closeObjects({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
-  if (jsonSchema.type === "object") jsonSchema.additionalProperties ??= false;
 }
 
 export function requireUnique(names: readonly string[], field: string): void {
