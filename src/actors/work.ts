@@ -3,11 +3,12 @@ import { z } from "zod";
 import { badOutput, EvidenceError, messageOf, WorkFailure, type Interruption } from "../errors.js";
 import { Dialogue } from "../evidence/dialogue.js";
 import type { EvidencePool } from "../evidence/pool.js";
-import { callModel, type Reply } from "../inference/call-model.js";
-import { isModel, keyOf, MODEL_EXPECTED, userMessage } from "../inference/model.js";
-import type { CallOptions, Model, ModelKey, PromptMessage } from "../inference/model.js";
+import { Exchange, type Reply } from "../inference/call-model.js";
+import { isModel, keyOf, MODEL_EXPECTED } from "../inference/model.js";
+import type { CallOptions, Model, ModelKey } from "../inference/model.js";
 import { jsonOutput, textOutput } from "../inference/output.js";
 import { retryDelayMs } from "../inference/provider-errors.js";
+import { jsonRequest, textRequest, toolRequest } from "../inference/request.js";
 import { addUsage, type Usage } from "../inference/usage.js";
 import { pause } from "../support/async.js";
 import type { Invocation } from "./invocation.js";
@@ -85,7 +86,10 @@ export class Work {
 
   async #attempt(model: Model): Promise<unknown> {
     const { spec } = this.#invocation;
-    const reply = await (spec.evidence ? this.#gatherEvidence(model) : this.#inferOnce(model));
+    const limits = { outputBytes: spec.limits.outputBytes, timeoutMs: spec.timeoutMs };
+    const exchange = new Exchange(model, limits, (usage) => (this.usage = addUsage(this.usage, usage)));
+    const reply = await (spec.evidence ? this.#gatherEvidence(model, exchange) : this.#inferOnce(exchange));
+    await exchange.confirmSight();
     const output = spec.output ? jsonOutput(reply) : textOutput(reply);
     try {
       return this.#invocation.validate(spec.output ? spec.output.schema.parse(output) : output);
@@ -97,16 +101,14 @@ export class Work {
     }
   }
 
-  #inferOnce(model: Model): Promise<Reply> {
+  #inferOnce(exchange: Exchange): Promise<Reply> {
     const { spec, input } = this.#invocation;
-    const prompt: PromptMessage[] = [{ role: "system", content: spec.systemPrompt.text }, userMessage(input)];
-    return this.#call(
-      model,
-      spec.output ? { prompt, responseFormat: { type: "json", schema: spec.output.jsonSchema } } : { prompt },
-    );
+    const { text } = spec.systemPrompt;
+    const request = spec.output ? jsonRequest(text, input, spec.output.jsonSchema) : textRequest(text, input);
+    return this.#call(exchange, request);
   }
 
-  async #gatherEvidence(model: Model): Promise<Reply> {
+  async #gatherEvidence(model: Model, exchange: Exchange): Promise<Reply> {
     const { spec, loop, input, evidenceBytes = Infinity } = this.#invocation;
     const { sessionId, workspace: root, pool } = this.#surroundings;
     this.#dialogue = new Dialogue({
@@ -115,8 +117,8 @@ export class Work {
       evidenceBytes,
       pool: pool!,
       bindings: root === undefined ? undefined : { sessionId, loopId: loop.id, readWorkspace: { root } },
-      // Some servers suppress tool calls under a response schema, and some models refuse a forced choice.
-      ask: (prompt, tools) => this.#call(model, { prompt, tools, toolChoice: { type: "auto" } }),
+      ask: (prompt, tools) =>
+        this.#call(exchange, toolRequest(model, prompt, tools, spec.output!.jsonSchema)),
     });
     try {
       return await this.#dialogue.answer;
@@ -127,14 +129,9 @@ export class Work {
     }
   }
 
-  #call(model: Model, request: CallOptions): Promise<Reply> {
-    const { settings, limits } = this.#invocation.spec;
-    const abortSignal = this.#controller!.signal;
-    abortSignal.throwIfAborted();
-    const count = (usage: Usage) => (this.usage = addUsage(this.usage, usage));
-    return this.#callerContext.runInAsyncScope(() =>
-      callModel(model, { ...settings, ...request, abortSignal }, limits.outputBytes, count),
-    );
+  #call(exchange: Exchange, request: CallOptions): Promise<Reply> {
+    const options = { ...this.#invocation.spec.settings, ...request, abortSignal: this.#controller!.signal };
+    return this.#callerContext.runInAsyncScope(() => exchange.call(options));
   }
 }
 

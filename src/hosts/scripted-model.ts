@@ -2,6 +2,7 @@
 import type { Assessment } from "../facilities/review/assessment.js";
 import type { CallOptions } from "../inference/model.js";
 import { ANSWER_TOOL } from "../inference/output.js";
+import { streamParts } from "../inference/stream.js";
 
 export interface ModelCall extends CallOptions {
   /** How many calls came before this one. */
@@ -49,6 +50,7 @@ export function scriptedModel(
 ) {
   const calls: ModelCall[] = [];
   let count = 0;
+  let playsServer = false;
 
   async function doGenerate(options: object) {
     const call = describeCall(options as CallOptions, count++);
@@ -57,13 +59,13 @@ export function scriptedModel(
     if (entry === undefined) throw new Error(`The script has no step for call ${call.index + 1}`);
     const step = typeof entry === "function" ? await entry(call) : entry;
     if (step instanceof Error) throw step;
+    playsServer ||= typeof script === "function" && typeof step === "object" && step.usage !== undefined;
     return toResult(typeof step === "string" ? { text: step } : step, call);
   }
 
   // Left to inference, the stream would be declared as Node's, which is not the global one where `lib` has `dom`.
   async function doStream(options: object): Promise<{ stream: ReadableStream<never> }> {
-    const { content, finishReason, usage } = await doGenerate(options);
-    const parts = [...content.flatMap(toStreamParts), { type: "finish", finishReason, usage }];
+    const parts = streamParts(await doGenerate(options));
     const stream = new ReadableStream<never>({
       start(controller) {
         for (const part of parts) controller.enqueue(part as never);
@@ -78,6 +80,10 @@ export function scriptedModel(
     provider: "scripted",
     modelId,
     supportedUrls: {},
+    /** A function that gives token counts of its own may be playing a server that truncates. */
+    get neverTruncates() {
+      return !playsServer;
+    },
     calls,
     doGenerate,
     doStream,
@@ -143,14 +149,4 @@ function toResult(reply: ScriptedReply, call: ModelCall) {
     },
     warnings: [],
   };
-}
-
-function toStreamParts(part: Content, at: number): object[] {
-  if (part.type === "tool-call") return [part];
-  const id = String(at);
-  return [
-    { type: `${part.type}-start`, id },
-    { type: `${part.type}-delta`, id, delta: part.text },
-    { type: `${part.type}-end`, id },
-  ];
 }

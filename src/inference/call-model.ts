@@ -1,11 +1,18 @@
-/** The one place that calls a model. It hides the differences between provider specifications. */
+/** Calls a model and reads its reply. It hides the differences between provider specifications. */
 import { badOutput, WorkFailure } from "../errors.js";
 import { isObject } from "../support/data.js";
 import type { ProviderOptions, ToolCallPart } from "../transcript/message.js";
 import { snapshotData } from "../transcript/snapshot.js";
+import { generate } from "./generate.js";
 import type { CallOptions, Model, ReplyPart } from "./model.js";
-import { wasTruncated } from "./truncation.js";
+import { says } from "./provider-errors.js";
+import type { ModelResult } from "./stream.js";
+import { TruncationCheck } from "./truncation.js";
 import { readUsage, type Usage } from "./usage.js";
+
+/** Servers' own words for a natural end, which the provider packages report as "other". */
+const NATURAL_END = /^(eos|eos_token|end|end_turn|stop|stop_sequence|complete)$/i;
+const MALFORMED_CALL = /malformed_|unexpected_tool_call|tool_use_failed/i;
 
 export interface Reply {
   /** The reply as the next round's prompt must repeat it. */
@@ -14,53 +21,75 @@ export interface Reply {
   readonly calls: ToolCallPart[];
 }
 
-type Content = { providerMetadata?: ProviderOptions } & (
-  | { type: "text" | "reasoning"; text: string }
-  | { type: "tool-call"; toolCallId?: string; toolName: string; input?: unknown }
-);
-
-interface GenerateResult {
-  content: Content[];
-  finishReason?: string | { unified: string };
-  usage?: unknown;
-  structuredOutputText?: string;
+export interface CallLimits {
+  readonly outputBytes: number;
+  readonly timeoutMs: number;
 }
 
-/** Fails with a `WorkFailure`. `onUsage` hears of the tokens spent even then. */
-export async function callModel(
-  model: Model,
-  options: CallOptions,
-  outputBytes: number,
-  onUsage: (usage: Usage) => void,
-): Promise<Reply> {
-  let result: GenerateResult;
-  try {
-    result = (await model.doGenerate(options as never)) as GenerateResult;
-  } catch (error) {
-    throw new WorkFailure({ stage: "inference", reason: "provider_error" }, error);
+/** The calls of one attempt, whose prompt only grows. Each method fails with a `WorkFailure`. */
+export class Exchange {
+  readonly #model: Model;
+  readonly #limits: CallLimits;
+  readonly #onUsage: (usage: Usage) => void;
+  readonly #truncation = new TruncationCheck();
+
+  /** `onUsage` hears of the tokens that a failed call spent too. */
+  constructor(model: Model, limits: CallLimits, onUsage: (usage: Usage) => void) {
+    this.#model = model;
+    this.#limits = limits;
+    this.#onUsage = onUsage;
   }
-  if (!isObject(result) || !Array.isArray(result.content)) {
-    throw badOutput("invalid_output", "doGenerate returned no content array");
+
+  async call(options: CallOptions): Promise<Reply> {
+    const { result, usage } = await this.#send(options);
+    checkFinish(result, options);
+    this.#truncation.record(options, usage);
+    return readReply(result, options, this.#limits.outputBytes);
   }
-  const usage = readUsage(result.usage);
-  if (usage) onUsage(usage);
-  checkFinish(typeof result.finishReason === "string" ? result.finishReason : result.finishReason?.unified);
-  if (usage && wasTruncated(options.prompt, usage)) {
-    const explanation = `The server counted only ${usage.inputTokens} input tokens, so it dropped part of the prompt. Raise its context size, or lower contextWindow`;
-    throw new WorkFailure({ stage: "inference", reason: "prompt_truncated" }, new Error(explanation));
+
+  /** Fails if the last reply was written without the input in sight. */
+  async confirmSight(): Promise<void> {
+    await this.#truncation.confirm(this.#model, async (options) => (await this.#send(options)).usage);
   }
-  return readReply(result, options, outputBytes);
+
+  async #send(options: CallOptions): Promise<{ result: ModelResult; usage: Usage | undefined }> {
+    options.abortSignal?.throwIfAborted();
+    let result: ModelResult;
+    try {
+      result = await generate(this.#model, options, this.#limits.timeoutMs);
+    } catch (error) {
+      if (says(error, MALFORMED_CALL)) {
+        throw new WorkFailure({ stage: "output", reason: "invalid_output" }, error);
+      }
+      throw new WorkFailure({ stage: "inference", reason: "provider_error" }, error);
+    }
+    if (!isObject(result) || !Array.isArray(result.content)) {
+      throw badOutput("invalid_output", "doGenerate returned no content array");
+    }
+    const usage = readUsage(result.usage);
+    if (usage) this.#onUsage(usage);
+    return { result, usage };
+  }
 }
 
 /** Servers disagree on "stop" and "tool-calls", so those are left for the content to decide. */
-function checkFinish(reason: string | undefined): void {
-  if (reason === "content-filter") throw badOutput("refused", "The model refused to answer");
-  if (reason === "length" || reason === "error" || reason === "interrupted") {
-    throw badOutput("incomplete", `The model stopped before it had finished (${reason})`);
+function checkFinish({ finishReason }: ModelResult, { tools, responseFormat }: CallOptions): void {
+  const { unified, raw = "" } =
+    typeof finishReason === "string" ? { unified: finishReason } : { ...finishReason };
+  if (unified === "content-filter") throw badOutput("refused", "The model refused to answer");
+  // Specification v2 has no raw reason, and reports a malformed call as an error.
+  if (MALFORMED_CALL.test(raw) || (unified === "error" && tools)) {
+    throw badOutput("invalid_output", "The model made a malformed tool call");
+  }
+  // JSON shows by itself whether it is whole. Prose does not.
+  const isUnexplained =
+    (unified === "other" || unified === "unknown") && !NATURAL_END.test(raw) && !tools && !responseFormat;
+  if (unified === "length" || unified === "error" || unified === "interrupted" || isUnexplained) {
+    throw badOutput("incomplete", `The model stopped before it had finished (${unified})`);
   }
 }
 
-function readReply(result: GenerateResult, options: CallOptions, outputBytes: number): Reply {
+function readReply(result: ModelResult, options: CallOptions, outputBytes: number): Reply {
   const parts: ReplyPart[] = [];
   const calls: ToolCallPart[] = [];
   let text = "";
@@ -77,7 +106,7 @@ function readReply(result: GenerateResult, options: CallOptions, outputBytes: nu
       part = { type: content.type, text: content.text.toWellFormed() };
       if (part.type === "text") text += part.text;
     } else continue;
-    if (content.providerMetadata) part.providerOptions = content.providerMetadata;
+    if (content.providerMetadata) part.providerOptions = content.providerMetadata as ProviderOptions;
     parts.push(part);
   }
   if (options.responseFormat || options.tools) text = result.structuredOutputText ?? text;
@@ -103,5 +132,7 @@ function uniqueId(id: string | undefined, siblings: ToolCallPart[], { prompt }: 
   const hasId = (part: ReplyPart) => part.type === "tool-call" && part.toolCallId === id;
   const isTaken =
     siblings.some(hasId) || prompt.some((sent) => sent.role === "assistant" && sent.content.some(hasId));
-  return id && !isTaken ? id : `local_${prompt.length}_${siblings.length}`;
+  if (id && !isTaken) return id;
+  // Mistral takes exactly nine letters and digits.
+  return `c${[prompt.length, siblings.length].map((count) => String(count).padStart(4, "0")).join("")}`;
 }

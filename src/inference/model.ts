@@ -16,6 +16,10 @@ export interface Model {
   readonly modelId: string;
   /** It is called with `CallOptions`; `never` lets each specification keep its own type. */
   doGenerate(options: never): PromiseLike<unknown>;
+  /** Used where a server will not answer otherwise. */
+  doStream?(options: never): PromiseLike<unknown>;
+  /** Its server never drops part of a prompt silently, so no call is spent on checking that. */
+  readonly neverTruncates?: boolean;
 }
 
 export interface ModelKey {
@@ -70,7 +74,7 @@ export interface CallOptions extends CallSettings {
   readonly abortSignal?: AbortSignal;
   readonly tools?: readonly FunctionTool[];
   readonly toolChoice?: { type: "auto" };
-  readonly responseFormat?: { type: "json"; schema: JsonSchema };
+  readonly responseFormat?: { type: "json"; schema?: JsonSchema };
 }
 
 export function userMessage(...texts: string[]): PromptMessage {

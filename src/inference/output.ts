@@ -7,6 +7,8 @@ import type { Reply } from "./call-model.js";
 export const ANSWER_TOOL = "answer";
 
 const REASONING_TAG = /^<(think|thinking|reasoning)>/i;
+/** Some chat templates open the block themselves. A tag in quotes is only spoken of. */
+const CLOSING_TAG = /(?<![`"'])<\/think(ing)?>|<\/think(ing)?>(?![`"'])/i;
 const FENCE = "```";
 
 export function textOutput(reply: Reply): string {
@@ -22,14 +24,16 @@ export function textOutput(reply: Reply): string {
 export function jsonOutput(reply: Reply): unknown {
   const answer = reply.calls.find((call) => call.toolName === ANSWER_TOOL);
   if (!answer) {
-    const value = findJson(textOutput(reply));
+    // A tag inside a JSON string ends no reasoning.
+    const value =
+      (reply.calls.length === 0 ? findJson(reply.text) : undefined) ?? findJson(textOutput(reply));
     if (value === undefined) throw badOutput("invalid_output", "The reply is not exactly one JSON value");
     return value;
   }
   if (reply.calls.length > 1) {
     throw badOutput("invalid_output", "The model made other calls beside its answer");
   }
-  const written = findJson(afterReasoning(reply.text) ?? "");
+  const written = findJson(reply.text) ?? findJson(afterReasoning(reply.text) ?? "");
   if (typeof written === "object" && !isDeepStrictEqual(written, answer.input)) {
     throw badOutput("invalid_output", "The reply holds two different answers");
   }
@@ -39,11 +43,15 @@ export function jsonOutput(reply: Reply): unknown {
 /** The text after any leading reasoning blocks; nothing if one is left open. */
 function afterReasoning(reply: string): string | undefined {
   let text = reply.trim();
+  const end = CLOSING_TAG.exec(text);
+  if (end && !/<think/i.test(text.slice(0, end.index))) {
+    text = text.slice(end.index + end[0].length).trimStart();
+  }
   for (let opening = REASONING_TAG.exec(text); opening; opening = REASONING_TAG.exec(text)) {
     const closing = `</${opening[1]}>`;
-    const end = text.indexOf(closing);
-    if (end < 0) return undefined;
-    text = text.slice(end + closing.length).trimStart();
+    const at = text.indexOf(closing);
+    if (at < 0) return undefined;
+    text = text.slice(at + closing.length).trimStart();
   }
   return text;
 }
@@ -55,7 +63,9 @@ function findJson(text: string): unknown {
   if (whole !== undefined) return whole;
   const start = text.indexOf(FENCE);
   const end = text.lastIndexOf(FENCE);
-  if (start === end || /\{|<\/?think/i.test(text.slice(0, start) + text.slice(end))) return undefined;
+  if (start === end || /\{|<\/?(think|reasoning)/i.test(text.slice(0, start) + text.slice(end))) {
+    return undefined;
+  }
   return parse(text.slice(start + FENCE.length, end).replace(/^json/i, ""));
 }
 

@@ -62,11 +62,12 @@ describe("a two-round review, on the wire", () => {
         ],
       }),
       second: {
+        store: false,
         tool_choice: "auto",
         input: [
           { role: "developer" },
           { role: "user" },
-          { type: "item_reference", id: "rs_1" },
+          { type: "reasoning", encrypted_content: "SIG" },
           expect.anything(),
           { type: "function_call_output", call_id: "id_read_file", output: "CONTENT" },
         ],

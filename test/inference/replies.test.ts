@@ -21,7 +21,12 @@ test.each([
   ["one fence", `Here it is:\n${fenced(allow)}\nDone.`, "approved"],
   ["a draft in leading reasoning", `<think>${allow}</think>\n${ask}`, "policy"],
   ["reasoning that never ends", `<think>${allow}`, "invalid_output"],
-  ["reasoning whose opening tag is missing", `${fenced(allow)}</think>${ask}`, "invalid_output"],
+  ["reasoning whose opening tag is missing", `${fenced(allow)}</think>${ask}`, "policy"],
+  [
+    "a closing tag inside the answer",
+    JSON.stringify(assessment({ rationale: "a</think>{}" }).answer),
+    "approved",
+  ],
   ["two verdicts", `${allow}\n${allow}`, "invalid_output"],
   ["two fences", `${fenced(ask)}\n${fenced(allow)}`, "invalid_output"],
   [

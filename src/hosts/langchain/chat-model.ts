@@ -1,13 +1,15 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
-import { AIMessage, type BaseMessage } from "@langchain/core/messages";
+import { AIMessage, type AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
 import { DefinitionError, type Model } from "../../index.js";
-import { userMessage, type CallOptions, type PromptMessage } from "../../inference/model.js";
+import type { CallOptions, CallSettings, PromptMessage } from "../../inference/model.js";
+import { streamParts, type ModelResult } from "../../inference/stream.js";
 import { toLangChainMessages } from "./messages.js";
 
 /** Each integration passes on its vendor's own field and words. */
 const FINISH_FIELDS = ["finish_reason", "stop_reason", "finishReason", "stopReason", "done_reason", "status"];
 const CUT_OFF = /length|max_tokens|incomplete|context_window/i;
 const REFUSED = /refusal|filter|safety|prohibited|blocklist|recitation|guardrail/i;
+const UNEXPLAINED = /other|error|failed|abort|cancel|insufficient/i;
 
 /** A LangChain chat model as a model for a rig. */
 export function fromLangChain(chatModel: BaseChatModel): Model {
@@ -18,33 +20,81 @@ export function fromLangChain(chatModel: BaseChatModel): Model {
     );
   }
   const { model, modelName } = chatModel as { model?: unknown; modelName?: unknown };
+  const configured = configurator(chatModel);
   return {
     specificationVersion: "v2",
     provider: `langchain.${chatModel._llmType()}`,
     modelId: [model, modelName].find((name) => typeof name === "string") ?? chatModel.getName(),
-    doGenerate: (options: CallOptions) => generate(chatModel, options),
+    async doGenerate(options: CallOptions) {
+      const { runnable, messages, config } = prepare(configured(options), options);
+      return toResult(await runnable.invoke(messages, config));
+    },
+    async doStream(options: CallOptions) {
+      const { runnable, messages, config } = prepare(configured(options), options);
+      let reply: AIMessageChunk | undefined;
+      for await (const chunk of await runnable.stream(messages, config)) {
+        reply = reply?.concat(chunk) ?? chunk;
+      }
+      return { stream: reply ? streamParts(toResult(reply)) : [] };
+    },
   };
 }
 
-async function generate(
-  chatModel: BaseChatModel,
-  { prompt, tools, responseFormat, abortSignal }: CallOptions,
-) {
-  const functions = tools?.map(({ name, description, inputSchema }) => ({
+/**
+ * Most integrations take settings only in their constructor, so a call with settings goes to a copy. A class of
+ * the user's own may have any constructor, and gets them as call options alone.
+ */
+function configurator(chatModel: BaseChatModel): (settings: CallSettings) => BaseChatModel {
+  const Class = chatModel.constructor as new (fields: object) => BaseChatModel;
+  const canCopy = chatModel.lc_serializable && Object.hasOwn(Class, "lc_name");
+  // ChatOpenAI leaves its `configuration` out of `lc_kwargs`.
+  const { fields = chatModel.lc_kwargs, defaultOptions } = chatModel as BaseChatModel & Constructed;
+  const copies = new Map<string, BaseChatModel>();
+  return (settings) => {
+    const changes = fieldsOf(settings);
+    const key = JSON.stringify(changes);
+    if (!canCopy || key === "{}") return chatModel;
+    if (!copies.has(key)) {
+      copies.set(
+        key,
+        Object.assign(new Class({ ...fields, ...changes }), defaultOptions && { defaultOptions }),
+      );
+    }
+    return copies.get(key)!;
+  };
+}
+
+interface Constructed {
+  fields?: object;
+  defaultOptions?: object;
+}
+
+/** The output cap under each name that integrations give it. */
+function fieldsOf({ maxOutputTokens: cap, temperature, providerOptions }: CallSettings): object {
+  return {
+    ...(cap && { maxTokens: cap, maxCompletionTokens: cap, maxOutputTokens: cap, numPredict: cap }),
+    ...(temperature !== undefined && { temperature }),
+    ...providerOptions?.langchain,
+  };
+}
+
+function prepare(chatModel: BaseChatModel, options: CallOptions) {
+  const functions = options.tools?.map(({ name, description, inputSchema }) => ({
     type: "function",
     function: { name, description, parameters: inputSchema },
   }));
   if (functions && !chatModel.bindTools) {
     throw new Error("This chat model cannot call tools; define the hustle with evidence: false");
   }
-  const runnable = functions ? chatModel.bindTools!(functions) : chatModel;
-  const schemaNote =
-    responseFormat &&
-    userMessage(`Reply only with JSON of this schema: ${JSON.stringify(responseFormat.schema)}`);
-  const messages = [...prompt, ...(schemaNote ? [schemaNote] : [])].flatMap(toMessages);
-  // Inside a graph, the tag keeps a side call's tokens out of the stream that the user watches.
-  const reply = await runnable.invoke(messages, { signal: abortSignal, tags: ["nostream"] });
+  return {
+    runnable: functions ? chatModel.bindTools!(functions) : chatModel,
+    messages: options.prompt.flatMap(toMessages),
+    // The hustle decides on retries. The tag keeps a side call's tokens out of the stream that a graph's user watches.
+    config: { ...fieldsOf(options), maxRetries: 0, signal: options.abortSignal, tags: ["nostream"] },
+  };
+}
 
+function toResult(reply: AIMessageChunk): ModelResult {
   const providerMetadata = { langchain: { reply } };
   const calls = [...(reply.tool_calls ?? []), ...(reply.invalid_tool_calls ?? [])];
   const { usage_metadata: usage } = reply;
@@ -52,7 +102,7 @@ async function generate(
     content: [
       { type: "text", text: reply.text },
       ...calls.map(({ id, name = "", args }) => ({
-        type: "tool-call",
+        type: "tool-call" as const,
         toolCallId: id,
         toolName: name,
         input: args,
@@ -80,11 +130,12 @@ function toMessages(message: PromptMessage): BaseMessage[] {
   return isIntact ? [reply] : toLangChainMessages(message);
 }
 
-function finishReasonOf({ response_metadata, additional_kwargs }: BaseMessage): string {
+function finishReasonOf({ response_metadata, additional_kwargs }: BaseMessage): ModelResult["finishReason"] {
   const fields: Record<string, unknown> = { ...additional_kwargs, ...response_metadata };
   const words = FINISH_FIELDS.map((name) => fields[name])
     .filter((word) => typeof word === "string")
     .join();
   if (CUT_OFF.test(words)) return "length";
-  return REFUSED.test(words) || fields.refusal ? "content-filter" : "stop";
+  if (REFUSED.test(words) || fields.refusal) return "content-filter";
+  return { unified: UNEXPLAINED.test(words) ? "other" : "stop", raw: words };
 }

@@ -1,0 +1,65 @@
+/** All that is particular to a provider. Every row that matches a model applies to it. */
+import type { ProviderOptions } from "../transcript/message.js";
+import type { CallOptions, Model } from "./model.js";
+
+export interface Traits {
+  /** A vendor's own service: it shows the model its tools, and refuses a prompt that it cannot hold. */
+  readonly isHosted?: boolean;
+  /** Its streams carry token counts without being asked to. */
+  readonly countsStreams?: boolean;
+  /** What to ask for when the user has not, because the server's own default cuts a summary short. */
+  readonly maxOutputTokens?: number;
+}
+
+interface Row extends Traits {
+  /** Tested against `provider:modelId`. */
+  readonly models: RegExp;
+  /** Adds to a request, and leaves all that the user has set. */
+  readonly adapt?: (request: CallOptions) => CallOptions;
+}
+
+const NOT_STORED = { store: false };
+
+const PROVIDERS: readonly Row[] = [
+  // The OpenAI and Anthropic packages also serve local servers, so there the model's name decides.
+  { models: /^(google|vertex|azure|mistral|xai|gateway)\b|^[^:]*bedrock/, isHosted: true },
+  { models: /[:/](gpt-\d|o\d|claude-|gemini-|grok-)/, isHosted: true },
+  { models: /^scripted:/, isHosted: true },
+  {
+    models: /^(openai|anthropic|google|vertex|azure|mistral|langchain)\b|^[^:]*bedrock/,
+    countsStreams: true,
+  },
+  { models: /^[^:]*bedrock(_converse)?:/, maxOutputTokens: 16_000 },
+
+  // These keep every request unless they are told not to.
+  { models: /^(?!azure|xai)[^:]*\.responses:|^gateway:openai\//, adapt: byDefault(["openai"], NOT_STORED) },
+  { models: /^azure\.responses:/, adapt: byDefault(["openai", "azure"], NOT_STORED) },
+  { models: /^xai\.responses:/, adapt: byDefault(["xai"], NOT_STORED) },
+  { models: /^google[^:]*\.interactions:/, adapt: byDefault(["google"], NOT_STORED) },
+  { models: /^langchain\.(azure_)?openai:/, adapt: byDefault(["langchain"], { zdrEnabled: true }) },
+
+  // These ignore a call's own `maxRetries`.
+  { models: /^langchain\.google/, adapt: byDefault(["langchain"], { maxRetries: 0 }) },
+];
+
+function rowsFor({ provider, modelId }: Model): Row[] {
+  const name = `${provider}:${modelId}`;
+  return PROVIDERS.filter(({ models }) => models.test(name));
+}
+
+export function traitsOf(model: Model): Traits {
+  return Object.assign({}, ...rowsFor(model)) as Traits;
+}
+
+export function adaptRequest(model: Model, request: CallOptions): CallOptions {
+  return rowsFor(model).reduce((adapted, { adapt }) => adapt?.(adapted) ?? adapted, request);
+}
+
+/** A provider with two namespaces reads only one, so the defaults go where the user's options are. */
+function byDefault(namespaces: [string, ...string[]], defaults: ProviderOptions[string]) {
+  return (request: CallOptions): CallOptions => {
+    const given = request.providerOptions ?? {};
+    const name = namespaces.findLast((name) => name in given) ?? namespaces[0];
+    return { ...request, providerOptions: { ...given, [name]: { ...defaults, ...given[name] } } };
+  };
+}

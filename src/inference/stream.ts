@@ -1,0 +1,72 @@
+/** A model's result, and its two-way translation to a stream of parts. */
+
+interface Writing {
+  type: "text" | "reasoning";
+  text: string;
+  providerMetadata?: object;
+}
+
+interface Call {
+  type: "tool-call";
+  toolCallId?: string;
+  toolName: string;
+  input?: unknown;
+  providerMetadata?: object;
+}
+
+export interface ModelResult {
+  content: (Writing | Call)[];
+  finishReason?: string | { unified: string; raw?: string };
+  usage?: unknown;
+  structuredOutputText?: string;
+}
+
+type StreamPart =
+  | Call
+  | {
+      type: `${Writing["type"]}-${"start" | "delta" | "end"}`;
+      id: string;
+      delta?: string;
+      providerMetadata?: object;
+    }
+  | ({ type: "finish" } & Pick<ModelResult, "finishReason" | "usage">)
+  | { type: "error"; error: unknown };
+
+const WRITING_PART = /^(text|reasoning)-(start|delta|end)$/;
+
+/** Throws what an error part holds. */
+export async function collectStream(streamed: unknown, signal?: AbortSignal): Promise<ModelResult> {
+  // Until a finish part says otherwise, the stream has broken off.
+  const result: ModelResult = { content: [], finishReason: "interrupted" };
+  const open = new Map<string, Writing>();
+  for await (const part of (streamed as { stream: AsyncIterable<StreamPart> }).stream) {
+    signal?.throwIfAborted();
+    if (part.type === "error") throw part.error;
+    if (part.type === "tool-call") result.content.push(part);
+    else if (part.type === "finish") [result.finishReason, result.usage] = [part.finishReason, part.usage];
+    else if (WRITING_PART.test(part.type)) {
+      const type = part.type.startsWith("text") ? "text" : "reasoning";
+      let writing = open.get(type + part.id);
+      if (!writing || part.type.endsWith("start")) {
+        open.set(type + part.id, (writing = { type, text: "" }));
+        result.content.push(writing);
+      }
+      writing.text += part.delta ?? "";
+      writing.providerMetadata = part.providerMetadata ?? writing.providerMetadata;
+    }
+  }
+  return result;
+}
+
+export function streamParts({ content, finishReason, usage }: ModelResult): StreamPart[] {
+  const parts = content.flatMap((part, at): StreamPart[] => {
+    if (part.type === "tool-call") return [part];
+    const id = String(at);
+    return [
+      { type: `${part.type}-start`, id },
+      { type: `${part.type}-delta`, id, delta: part.text },
+      { type: `${part.type}-end`, id },
+    ];
+  });
+  return [...parts, { type: "finish", finishReason, usage }];
+}
