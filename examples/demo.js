@@ -7,7 +7,7 @@ import { compactionHustle, defineRig, permissionReviewHustle, sqliteStore } from
 import { fail, print, readCommandLine } from "./support/command-line.js";
 
 async function main(folder) {
-  const { model, contextWindow, positionals } = await readCommandLine(
+  const { model, contextWindow, overrides, positionals } = await readCommandLine(
     "npm start -- [TRANSCRIPT.json] [options]",
   );
   if (positionals.length > 1) throw new Error("Give one transcript at most");
@@ -16,7 +16,7 @@ async function main(folder) {
     defineRig({
       loops: [{ name: "assistant", model, contextWindow }],
       store: sqliteStore(join(folder, "sessions.db")),
-      hustles: [compactionHustle(), permissionReviewHustle()],
+      hustles: [compactionHustle(overrides), permissionReviewHustle(overrides)],
     });
 
   const id = await withRig(startRig(), async (rig) => {

@@ -5,7 +5,11 @@ import { STAND_IN_NOTICE, standIn } from "./stand-in.js";
 const OPTIONS = `Options:
   --model openai:NAME | anthropic:NAME   A hosted model; needs OPENAI_API_KEY or ANTHROPIC_API_KEY
   --base-url URL --model NAME            An OpenAI-compatible server: Ollama, llama.cpp, vLLM
-  --context-window TOKENS                The model's window (default 128000)`;
+  --context-window TOKENS                The model's window (default 128000, or 8192 for such a server)`;
+
+/** A model on a CPU may take minutes to read a prompt. */
+const LOCAL = { contextWindow: 8192, overrides: { timeoutMs: 900_000 } };
+const HOSTED = { contextWindow: 128_000, overrides: {} };
 
 // A reader such as `head` may leave early, and the example should still shut down and clean up.
 process.stdout.on("error", (error) => {
@@ -18,7 +22,7 @@ export async function readCommandLine(usage) {
     options: {
       model: { type: "string" },
       "base-url": { type: "string" },
-      "context-window": { type: "string", default: "128000" },
+      "context-window": { type: "string" },
       help: { type: "boolean", short: "h" },
     },
   });
@@ -28,7 +32,8 @@ export async function readCommandLine(usage) {
   }
   const model = await chooseModel(values.model, values["base-url"]);
   print(`Model: ${model === standIn ? STAND_IN_NOTICE : `${model.provider} ${model.modelId}`}`);
-  return { model, contextWindow: Number(values["context-window"]), positionals };
+  const { contextWindow, overrides } = model.provider === "local.chat" ? LOCAL : HOSTED;
+  return { model, contextWindow: Number(values["context-window"] ?? contextWindow), overrides, positionals };
 }
 
 async function chooseModel(name, baseURL) {
@@ -40,7 +45,8 @@ async function chooseModel(name, baseURL) {
     return (await import("@ai-sdk/anthropic")).createAnthropic({ baseURL })(modelId);
   }
   if (!baseURL) throw new Error("--model must be openai:NAME or anthropic:NAME, or come with --base-url");
-  return (await import("@ai-sdk/openai-compatible")).createOpenAICompatible({ name: "local", baseURL })(name);
+  const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
+  return createOpenAICompatible({ name: "local", baseURL, includeUsage: true })(name);
 }
 
 /** Text from a model, a tool or a file must not steer the terminal. */
