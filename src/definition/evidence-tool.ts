@@ -17,6 +17,8 @@ export interface Need {
   readonly path?: string;
   /** The call shows no file content, or leaves secrets out itself, so the path may be a secret. */
   readonly metadataOnly?: boolean;
+  /** With `metadataOnly`: if the path is a link, the call looks at the link itself, so it may lead anywhere. */
+  readonly noFollow?: boolean;
 }
 
 export interface ReadWorkspace {

@@ -151,11 +151,15 @@ export interface HustleOverrides extends Partial<Omit<HustleOptions, "limits" | 
 }
 
 export function defineWithOverrides(ready: HustleOptions, overrides: HustleOverrides = {}): Hustle {
-  const options = { ...ready, ...overrides, limits: { ...ready.limits, ...overrides.limits } };
-  const evidence = options.evidence && {
-    ...ready.evidence,
-    ...options.evidence,
-    limits: { ...ready.evidence?.limits, ...options.evidence.limits },
-  };
-  return defineHustle({ ...options, evidence: evidence || undefined } as HustleOptions);
+  const { evidence: given = ready.evidence } = overrides;
+  const evidence = isObject(given) ? overlay(ready.evidence, given) : given;
+  const options = { ...overlay(ready, overrides), evidence: evidence === false ? undefined : evidence };
+  return defineHustle(options as HustleOptions);
+}
+
+/** `limits` are merged too. An option given as `undefined`, as from an unset variable, keeps its default. */
+function overlay(defaults: { limits?: object } = {}, overrides: { limits?: object } = {}): object {
+  const defined = (options = {}) =>
+    Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+  return { ...defaults, ...defined(overrides), limits: { ...defaults.limits, ...defined(overrides.limits) } };
 }

@@ -1,14 +1,15 @@
+import { AsyncResource } from "node:async_hooks";
 import { clearTimeout, setTimeout } from "node:timers";
-import type { Need } from "../definition/evidence-tool.js";
+import type { EvidenceBindings, Need } from "../definition/evidence-tool.js";
 import type { HustleSpec } from "../definition/hustle.js";
 import { EvidenceError } from "../errors.js";
 import { workerFile } from "../support/package-file.js";
-import type { Errand, WorkerPolicy } from "./protocol.js";
+import type { Errand, Questions, Task, WorkerPolicy } from "./protocol.js";
 import { CHECKS_PER_TIMEOUT, SupervisedWorker, type Loss, type Supervision } from "./supervised-worker.js";
 import { Ticket, type Job } from "./ticket.js";
 
-/** A further worker is started once every worker holds this many loops. */
-const LOOPS_BEFORE_GROWING = 8;
+/** A further worker is started once every worker holds this many tasks. */
+const TASKS_BEFORE_GROWING = 8;
 /** After a burst of this many starts, workers start one interval apart. */
 const START_BURST = 8;
 const START_INTERVAL_MS = 250;
@@ -36,7 +37,7 @@ export interface EvidenceOptions {
  * on trial workers: the likeliest alone, the rest in two halves, until the culprit has a thread to itself.
  */
 export class EvidencePool {
-  readonly access: EvidenceOptions["access"];
+  readonly #access: EvidenceOptions["access"];
   readonly #maxWorkers: number;
   readonly #supervision: Supervision;
   readonly #regular = new Set<SupervisedWorker>();
@@ -47,7 +48,7 @@ export class EvidencePool {
   #isClosed = false;
 
   constructor(specs: readonly HustleSpec[], options: EvidenceOptions, drainTimeoutMs: number) {
-    this.access = options.access;
+    this.#access = options.access;
     this.#maxWorkers = options.workers;
     // Otherwise the rig may never need a worker, and may be bundled whole.
     if (specs.some((spec) => spec.evidence)) workerScript();
@@ -64,6 +65,18 @@ export class EvidencePool {
     };
   }
 
+  /** Asks in the async context of this call. A worker's port has that of whoever happened to start it. */
+  accessFor({ sessionId, loopId }: EvidenceBindings): Job["access"] {
+    const access = this.#access;
+    if (!access) return undefined;
+    const isGranted = async (request: AccessRequest) => ((await access(request)) as unknown) === true;
+    return AsyncResource.bind((toolName: string, questions: Questions) =>
+      Promise.all(
+        questions.map((needs) => isGranted({ sessionId, loopId, toolName, needs }).catch(() => false)),
+      ),
+    );
+  }
+
   submit(job: Job): Ticket {
     const ticket = new Ticket(job);
     if (this.#isClosed) ticket.settle({ failure: "canceled" });
@@ -77,12 +90,8 @@ export class EvidencePool {
    */
   async run<Result>(errand: Errand, signal?: AbortSignal): Promise<Result> {
     if (signal?.aborted) throw new EvidenceError("canceled");
-    const { sessionId, loopId } = errand.bindings;
-    const ticket = this.submit({
-      task: () => ({ kind: "errand", ...errand }),
-      access: async (toolName, needs) =>
-        (await this.access?.({ sessionId, loopId, toolName, needs })) === true,
-    });
+    const task: Task = { kind: "errand", ...errand };
+    const ticket = this.submit({ task: () => task, access: this.accessFor(errand.bindings) });
     const cancel = () => ticket.cancel();
     signal?.addEventListener("abort", cancel);
     try {
@@ -106,7 +115,7 @@ export class EvidencePool {
     let least: SupervisedWorker | undefined;
     for (const worker of this.#regular) if (!least || worker.load < least.load) least = worker;
     const mayGrow = this.#regular.size < this.#maxWorkers;
-    return !least || (mayGrow && least.load >= LOOPS_BEFORE_GROWING) ? this.#hire(this.#regular) : least;
+    return !least || (mayGrow && least.load >= TASKS_BEFORE_GROWING) ? this.#hire(this.#regular) : least;
   }
 
   #hire(team: Set<SupervisedWorker>): SupervisedWorker {
@@ -167,7 +176,7 @@ function policyOf(
   const catalogs = specs.flatMap(({ name: hustle, evidence }) => {
     if (!evidence) return [];
     const tools = evidence.tools.map(({ module, name, fingerprint }) => ({ module, name, fingerprint }));
-    return [{ hustle, limits: evidence.limits, tools }];
+    return [{ hustle, tools }];
   });
   const modules = catalogs.flatMap(({ tools }) => tools.map(({ module }) => new URL(module).pathname));
   const hasTypeScript = modules.some((path) => /\.[cm]?tsx?$/.test(path));

@@ -1,12 +1,11 @@
 /** All that passes between the host and an evidence worker. It is plain data. */
 import type { MessagePort } from "node:worker_threads";
-import type { EvidenceBindings, Need } from "../definition/evidence-tool.js";
-import type { EvidenceLimits } from "../definition/hustle.js";
+import type { EvidenceBindings, Need, ResultBudget } from "../definition/evidence-tool.js";
 import type { EvidenceReason } from "../errors.js";
+import type { Budget } from "./budget.js";
 
 export interface CatalogSpec {
   readonly hustle: string;
-  readonly limits: EvidenceLimits;
   readonly tools: readonly { readonly module: string; readonly name: string; readonly fingerprint: string }[];
 }
 
@@ -39,23 +38,27 @@ export interface CallResult {
   readonly isMiss: boolean;
 }
 
+/** What a standard tool leaves behind for its own recheck, which is handed the same notes. */
+export interface Notes {
+  /** The part of the result that a verdict rests on, if that is not all of it. */
+  gist?: string;
+  /** The files in which a search found nothing. See `Barren`. */
+  barren?: Float64Array;
+}
+
+export interface NotedBudget extends ResultBudget {
+  readonly notes?: Notes;
+}
+
 /** What it takes to tell whether a call would still see the same. */
 export type Observation =
   | { readonly path: string; readonly identity: string; readonly content?: string }
-  | { readonly call: Call; readonly maxBytes: number; readonly digest: string };
-
-/** How much of its bounds a loop has used. */
-export interface Progress {
-  /** Model calls so far. */
-  readonly rounds: number;
-  readonly calls: number;
-  readonly bytes: number;
-}
+  | { readonly call: Call; readonly budget: NotedBudget; readonly digest: string };
 
 export interface RoundReport {
   readonly results: readonly CallResult[];
   readonly observations: readonly Observation[];
-  readonly progress: Progress;
+  readonly budget: Budget;
 }
 
 interface Bound {
@@ -63,12 +66,10 @@ interface Bound {
   readonly bindings: EvidenceBindings;
 }
 
-/** A loop starts, or resumes, at the tool calls of the model's latest reply. */
-export interface LoopStart {
+/** The tool calls of the model's latest reply, at which a worker starts or resumes. */
+export interface Round {
   readonly calls: readonly Call[];
-  readonly progress: Progress;
-  /** What all results together are fitted to. */
-  readonly evidenceBytes: number;
+  readonly budget: Budget;
 }
 
 /** A call of a function that one of this package's own modules exports. */
@@ -83,7 +84,7 @@ export interface Errand {
 }
 
 export type Task =
-  | (Bound & LoopStart & { readonly kind: "loop" })
+  | (Bound & Round & { readonly kind: "rounds" })
   | (Bound & { readonly kind: "recheck"; readonly observations: readonly Observation[] })
   | (Errand & { readonly kind: "errand" });
 
@@ -100,7 +101,7 @@ export type TaskResult =
 /** Lists of needs, each of which `evidence.access` grants or refuses as a whole. */
 export type Questions = readonly (readonly Need[])[];
 
-/** Neither rejects, and both answer with nothing once the loop should stop. */
+/** Neither rejects, and both answer with nothing once the task should stop. */
 export interface HostApi {
   /** Hands in a round's results, and gets the tool calls of the model's next reply. */
   next(this: void, ticket: number, report: RoundReport): Promise<readonly Call[] | undefined>;

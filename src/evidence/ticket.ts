@@ -1,7 +1,5 @@
-import { AsyncResource } from "node:async_hooks";
-import type { Need } from "../definition/evidence-tool.js";
 import { EvidenceError } from "../errors.js";
-import { deferred, ignore } from "../support/async.js";
+import { deferred } from "../support/async.js";
 import type { Call, Questions, RoundReport, Task, TaskResult } from "./protocol.js";
 
 /** Work for a worker. It keeps its state on the host, so that another worker can take it over. */
@@ -9,12 +7,7 @@ export interface Job {
   /** What a worker must do to carry on from here; nothing if the job no longer needs one. */
   task(): Task | undefined | Promise<Task | undefined>;
   next?(report: RoundReport): Promise<readonly Call[] | undefined>;
-  access?(toolName: string, needs: readonly Need[]): Promise<boolean>;
-}
-
-/** What a worker may ask of the host while it works on a job. */
-interface Desk extends Pick<Job, "next"> {
-  access?(toolName: string, questions: Questions): Promise<boolean[]>;
+  readonly access?: (toolName: string, questions: Questions) => Promise<boolean[]>;
 }
 
 let lastId = 0;
@@ -28,18 +21,9 @@ export class Ticket {
   onCancel: (() => void) | undefined;
   readonly #done = deferred<unknown>();
   readonly #waiting = new Set<(nothing: undefined) => void>();
-  /** A worker's port has the async context of whichever caller started it. */
-  readonly #callerContext = new AsyncResource("EvidenceTicket");
-  readonly #desk: Desk;
 
   constructor(job: Job) {
     this.job = job;
-    const isGranted = async (toolName: string, needs: readonly Need[]) =>
-      (await job.access?.(toolName, needs).catch(ignore)) === true;
-    this.#desk = {
-      next: job.next?.bind(job),
-      access: (toolName, questions) => Promise.all(questions.map((needs) => isGranted(toolName, needs))),
-    };
   }
 
   /** Rejects with an `EvidenceError`. */
@@ -60,13 +44,12 @@ export class Ticket {
     else this.#done.resolve(result.value);
   }
 
-  /** A model or a callback that ignores cancellation must not keep a loop waiting in its worker. */
-  async unlessCanceled<T>(ask: (desk: Desk) => Promise<T> | undefined): Promise<T | undefined> {
+  /** A model or a callback that ignores cancellation must not keep a task waiting in its worker. */
+  async unlessCanceled<T>(ask: (job: Job) => Promise<T> | undefined): Promise<T | undefined> {
     if (this.isCanceled) return undefined;
     const { promise, resolve } = deferred<T | undefined>();
     this.#waiting.add(resolve);
-    const answer = this.#callerContext.runInAsyncScope(ask, undefined, this.#desk);
-    Promise.resolve(answer).then(resolve, () => resolve(undefined));
+    Promise.resolve(ask(this.job)).then(resolve, () => resolve(undefined));
     return promise.finally(() => this.#waiting.delete(resolve));
   }
 }

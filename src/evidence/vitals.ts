@@ -7,7 +7,7 @@ const ENTRY_SLOTS = 1 << 14;
 
 /**
  * A worker's signs of life, in memory that it shares with the host. The host reads them when the worker
- * can no longer speak: is it running, which loops are inside a tool, and which processes has it started?
+ * can no longer speak: is it running, which tasks are inside a tool, and which processes has it started?
  */
 export class Vitals {
   readonly buffer: SharedArrayBuffer;
@@ -35,7 +35,7 @@ export class Vitals {
     Atomics.store(this.#cells, slotOf(ticket), 0);
   }
 
-  /** The heartbeat at which the ticket's loop entered the tool that it is in; zero if it is in none. */
+  /** The heartbeat at which the ticket's task entered the tool that it is in; zero if it is in none. */
   enteredAt(ticket: number): number {
     return Atomics.load(this.#cells, slotOf(ticket));
   }

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
-import { expect, test } from "vitest";
+import { relative } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { reviewWith, use } from "../support/evidence.js";
 import { git, gitRepository, tempFolder, writeFiles } from "../support/files.js";
 
@@ -101,7 +102,7 @@ test("a hostile repository starts no program, is not changed, and gives up no se
   expect(marker.hasStarted()).toBe(false);
   expect(contentsOf(root)).toEqual(before);
   expect(model.calls.at(-1).text).not.toContain("HUSH");
-  expect(status).toMatch(/^## main\n M \.env\n M a\.txt\n/);
+  expect(status).toMatch(/^## main\n\[the submodule sub has uncommitted work.*\n M \.env\n M a\.txt\n/);
   expect(diff).toContain("[.env changed; it is secret");
   expect(diff).toMatch(/--- a\/a\.txt\n\+\+\+ b\/a\.txt\n@@.*\n-old\n\+new/);
   expect(diff).not.toContain("same.txt");
@@ -184,4 +185,76 @@ test("a long diff is cut, and says so", async () => {
     500,
     true,
   ]);
+});
+
+const statusAndDiff = async (root) =>
+  (await reviewWith(root, [[use("git_status"), use("git_diff")]])).results;
+
+test("uncommitted work in a submodule is not shown as clean", async () => {
+  const [root, library] = [gitRepository({ a: "" }), gitRepository({ b: "" })];
+  git(library, "submodule", "add", gitRepository({ c: "" }), "inner");
+  git(library, "commit", "--message=Add inner");
+  git(root, "submodule", "add", library, "sub");
+  git(root, "submodule", "update", "--init", "--recursive");
+  git(root, "commit", "--message=Add sub");
+  git(root, "config", "submodule.sub.ignore", "all");
+  expect(await statusAndDiff(root)).toEqual(["## main\n", "[no changes]"]);
+
+  writeFiles(root, { "sub/inner/c": "work" });
+  for (const text of await statusAndDiff(root)) expect(text).toMatch(/unknown whether the submodule sub/);
+  writeFiles(root, { "sub/new": "work" });
+  const { results } = await reviewWith(root, [
+    [use("git_status"), ...["sub", "sub/new", "a"].map((path) => use("git_diff", { path }))],
+  ]);
+  expect(results.map((text) => text.includes("submodule sub has uncommitted work"))).toEqual([
+    true,
+    true,
+    true,
+    false,
+  ]);
+});
+
+test("work that git ignores, or is told to overlook, is not shown as clean", async () => {
+  const root = writeFiles(gitRepository({ ".gitignore": "scratch/", "app/a": "" }), {
+    "scratch/deep/work": "",
+    "app/a": "work",
+    "new/work": "",
+  });
+  for (const workspace of ["scratch", "scratch/deep"]) {
+    for (const text of await statusAndDiff(`${root}/${workspace}`)) {
+      expect(text).toMatch(/git ignores this workspace/);
+    }
+  }
+  for (const text of await statusAndDiff(`${root}/new`)) {
+    expect(text).toMatch(/git tracks nothing in this workspace/);
+  }
+  expect((await reviewWith(root, [use("git_diff", { path: "scratch" })])).results[0]).toMatch(
+    /git ignores scratch/,
+  );
+  git(root, "update-index", "--assume-unchanged", "app/a");
+  for (const text of await statusAndDiff(root)) expect(text).toMatch(/overlook 1 of the files/);
+});
+
+test("no line of a key shows in a diff, wherever the key now is, and code beside it does", async () => {
+  const line = (word) => `${word.padEnd(64, "x")}\n`;
+  const file = (word) =>
+    `-----BEGIN PRIVATE KEY-----\n${line("a").repeat(9)}${line(word)}${line("b").repeat(9)}-----END PRIVATE KEY-----\n`;
+  const root = writeFiles(gitRepository({ deploy: file("HUSHold") }), {
+    deploy: `${file("HUSHnew")}rm -rf data\n`,
+  });
+  git(root, "add", "deploy");
+  rmSync(`${root}/deploy`);
+  const { results } = await reviewWith(root, [[use("git_diff", { staged: true }), use("git_diff")]]);
+  expect(results.join()).not.toContain("HUSH");
+  expect(results[0]).toContain("+rm -rf data");
+});
+
+test("git is not taken from the current folder, nor from the workspace", async () => {
+  const marker = markerProgram();
+  const root = gitRepository({ a: "" });
+  execFileSync("cp", [marker.program, `${root}/git`]);
+  vi.stubEnv("PATH", `${relative(".", root)}:${root}:${process.env.PATH}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect((await reviewWith(root, [use("git_log")])).results[0]).toContain("First commit");
+  expect(marker.hasStarted()).toBe(false);
 });

@@ -1,11 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { linkSync, mkdirSync, symlinkSync, truncateSync } from "node:fs";
-import { permissionReviewHustle } from "hustle-runtime";
 import { assessment } from "hustle-runtime/testing";
-import { standardEvidenceTools } from "hustle-runtime/tools";
+import { readText, standardEvidenceTools } from "hustle-runtime/tools";
 import { describe, expect, test } from "vitest";
-import { resultsSeenBy, reviewWith, use } from "../support/evidence.js";
-import { tempFolder, writeFiles } from "../support/files.js";
+import { reviewWith, toolsOn, use } from "../support/evidence.js";
+import { gitRepository, tempFolder, writeFiles } from "../support/files.js";
 import { gate, LS, testSession } from "../support/rig.js";
 
 const KEY = `-----BEGIN OPENSSH PRIVATE KEY-----\nHUSH-key\n-----END OPENSSH PRIVATE KEY-----\n`;
@@ -47,23 +46,6 @@ function awkwardWorkspace() {
   return root;
 }
 
-/** One session, which reviews once for each call, and gives the result or the refusal. */
-async function toolsOn(workspace, { limits, ...options } = {}) {
-  let next;
-  const script = ({ round }) => (round === 0 ? { calls: [next] } : assessment());
-  const { session, model } = await testSession({
-    workspace,
-    script,
-    hustles: [permissionReviewHustle({ evidence: { limits } })],
-    ...options,
-  });
-  return async (toolName, input) => {
-    next = use(toolName, input);
-    const { error } = await session.reviewPermission(LS);
-    return error ? error.cause.reason : resultsSeenBy(model)[0];
-  };
-}
-
 test("the standard tools are these", () => {
   expect(standardEvidenceTools.map(({ name }) => name).join(" ")).toBe(
     "read_file list_dir stat glob grep git_status git_diff git_log git_remotes",
@@ -87,6 +69,7 @@ test("no path leads out of the workspace", async () => {
   ];
   for (const path of ways) {
     for (const tool of ["read_file", "stat", "list_dir", "grep", "git_diff", "git_log"]) {
+      if (tool === "stat" && ["out", "dangling", "device"].includes(path)) continue;
       expect([tool, path, await run(tool, { path, pattern: "." })]).toEqual([
         tool,
         path,
@@ -209,10 +192,11 @@ test("results fit what is left of the evidence budget, and say when they are cut
     use("glob", { pattern: "*" }),
     use("list_dir", { path: "." }),
   ];
-  const { verdict, results } = await reviewWith(root, [calls], {
+  const { verdict, results: seen } = await reviewWith(root, [calls], {
     limits: { maxResultBytes: 1000, maxEvidenceBytes: 1500, maxCalls: 4 },
   });
   expect(verdict.decision).toBe("allow");
+  const results = seen.map((text) => text.split("\n\nNotice")[0]);
   expect(results.map((text) => text.endsWith("[truncated]") && text.isWellFormed())).toEqual([
     true,
     true,
@@ -253,4 +237,126 @@ describe("on a tree of 100,000 files", () => {
     expect((await long).error.reason).toBe("canceled");
     expect(model.calls).toHaveLength(3);
   });
+});
+
+test("stat says what a link is, and nothing of a target outside", async () => {
+  const run = await toolsOn(awkwardWorkspace());
+  for (const [path, linksTo] of [
+    ["out", "../x"],
+    ["out-dir/", ".."],
+    ["dangling", "../missing"],
+  ]) {
+    expect(JSON.parse(await run("stat", { path }))).toEqual({
+      type: "symlink",
+      linksTo,
+      target: "outside the workspace",
+    });
+  }
+});
+
+test("a virtualenv called .env can be read, and a folder of settings called .env cannot", async () => {
+  const run = await toolsOn(
+    tempFolder({
+      ".env/bin/activate": "export A",
+      ".env/pyvenv.cfg": "home",
+      ".env/lib/.env": "HUSH",
+      ".env/prod": "HUSH",
+    }),
+  );
+  expect(await run("read_file", { path: ".env/bin/activate" })).toBe("export A");
+  expect(await run("read_file", { path: ".env" })).toBe("That is a directory");
+  expect(await run("read_file", { path: ".env/prod" })).toBe("access_refused");
+  expect(await run("grep", { pattern: "home|HUSH", path: ".env" })).toBe(
+    ".env/pyvenv.cfg:1:home\n[left out: 2 secret]",
+  );
+});
+
+test("secrets are known by name, copies included, and code beside them is not", async () => {
+  const secret = [
+    "credentials.csv",
+    "me_accessKeys.csv",
+    "secrets/db_password",
+    "deploy/secrets/prod/api",
+    "credentials.json.2024-05-01",
+    "secrets-20240501.yaml",
+    "secrets.yaml.bak.1",
+    "credentials (1).json",
+    "server.key.20240501T1200",
+    "prod.secrets.yml",
+    ".npmrc.old",
+    "prod.env.2024-05-01.bak",
+    ".envs/.production/.django",
+  ];
+  const plain = [
+    "src/secrets/manager.ts",
+    "secrets/rotate.sh",
+    "credentials/README.md",
+    "secrets.py",
+    "keys.json",
+    "report-2024.csv",
+  ];
+  const run = await toolsOn(
+    tempFolder(Object.fromEntries([...secret, ...plain].map((name) => [name, "text"]))),
+  );
+  for (const path of [...secret, ...plain]) {
+    expect([path, await run("read_file", { path })]).toEqual([
+      path,
+      plain.includes(path) ? "text" : "access_refused",
+    ]);
+  }
+});
+
+test("glob takes the names of routes as they are written", async () => {
+  const run = await toolsOn(
+    tempFolder({
+      "app/(auth)/login.tsx": "",
+      "app/auth/no.tsx": "",
+      "app/[id]/page.tsx": "",
+      "app/[...slug]/page.tsx": "",
+      "app/[[...all]]/page.tsx": "",
+    }),
+  );
+  for (const pattern of ["app/(auth)/*", "**/(auth)/*.tsx", "app/\\(auth\\)/*", "./app/(auth)/login.tsx"]) {
+    expect([pattern, await run("glob", { pattern })]).toEqual([pattern, "app/(auth)/login.tsx"]);
+  }
+  for (const folder of ["[id]", "[...slug]", "[[...all]]"]) {
+    expect(await run("glob", { pattern: `app/${folder}/*` })).toBe(`app/${folder}/page.tsx`);
+  }
+  expect(await run("glob", { pattern: "app/@(auth|other)/*" })).toBe("app/auth/no.tsx");
+});
+
+test("a match in a long line is shown with what surrounds it", async () => {
+  const run = await toolsOn(tempFolder({ "min.js": `${"😀".repeat(3000)};fetch(url);${"b".repeat(9000)}` }));
+  expect(await run("grep", { pattern: "fetch" })).toMatch(
+    /^min\.js:1:\[… \d+ characters clipped …\](😀)+;fetch\(url\);b+\[… \d+ characters clipped …\]$/,
+  );
+});
+
+test("a workspace in a subfolder follows its repository's .gitignore, unless that hides all of it", async () => {
+  const root = gitRepository({
+    ".gitignore": "node_modules/\n/app/out\n/scratch/",
+    "app/a": "",
+    "app/out": "",
+    "app/node_modules/b": "",
+    "scratch/c": "",
+  });
+  expect(await (await toolsOn(`${root}/app`))("glob", { pattern: "**" })).toBe(
+    "a\n[left out: 2 hidden by .gitignore]",
+  );
+  expect(await (await toolsOn(`${root}/scratch`))("glob", { pattern: "**" })).toBe("c");
+});
+
+test("readText keeps to a small maxBytes, and does not halve a character or a secret", async () => {
+  const workspace = { root: tempFolder({ a: "aé😀 more", b: `ghp_${"a1B2".repeat(9)} more` }) };
+  expect(await readText(workspace, "a", { maxBytes: 5 })).toEqual({ text: "aé", truncated: true, size: 12 });
+  expect(await readText(workspace, "a", { maxBytes: 12 })).toMatchObject({ truncated: false });
+  expect((await readText(workspace, "b", { maxBytes: 10 })).text).toBe("ghp_*** mo");
+});
+
+test("a refusal's message says which cause it was", async () => {
+  const messageOf = async (path, evidence?) =>
+    (await reviewWith(tempFolder(), [use("read_file", { path })], { evidence })).verdict.error.cause.message;
+  expect(await messageOf("../a")).toMatch(/outside the workspace/);
+  expect(await messageOf(".env")).toMatch(/secret file/);
+  expect(await messageOf("a", { access: () => false })).toMatch(/evidence\.access refused/);
 });

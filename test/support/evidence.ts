@@ -28,3 +28,20 @@ export async function reviewWith(workspace, perRound, { tools, limits, ...option
     results: resultsSeenBy(context.model),
   };
 }
+
+/** One session, which reviews once for each call, and gives the result or the refusal. */
+export async function toolsOn(workspace, { limits, ...options } = {}) {
+  let next;
+  const script = ({ round }) => (round === 0 ? { calls: [next] } : assessment());
+  const { session, model } = await testSession({
+    workspace,
+    script,
+    hustles: [permissionReviewHustle({ evidence: { limits } })],
+    ...options,
+  });
+  return async (toolName, input) => {
+    next = use(toolName, input);
+    const { error } = await session.reviewPermission(LS);
+    return error ? error.cause.reason : resultsSeenBy(model)[0];
+  };
+}

@@ -1,10 +1,13 @@
-import { lstatSync, statSync, type Dirent, type Stats } from "node:fs";
+import { lstatSync, readlinkSync, statSync, type Dirent, type Stats } from "node:fs";
 import { readdir } from "node:fs/promises";
+import { join } from "node:path";
 import { z } from "zod";
+import type { ReadWorkspace } from "../../definition/evidence-tool.js";
+import { isGranted, metadataOf, onlyGranted, REFUSED } from "../workspace/access.js";
 import { EvidenceMiss } from "../workspace/miss.js";
-import { locate } from "../workspace/paths.js";
+import { locate, locateEntry, type Place } from "../workspace/paths.js";
 import { readText } from "../workspace/read-text.js";
-import { fit, pathInput, showName, standardTool } from "./standard-tool.js";
+import { fit, leftOut, pathInput, showName, standardTool } from "./standard-tool.js";
 
 /** How far into a file `fromLine` can reach. */
 const MAX_SKIPPED_BYTES = 4 << 20;
@@ -26,33 +29,51 @@ export const listDir = standardTool({
   name: "list_dir",
   description: 'List a directory. A directory\'s name ends in "/"; links and special files are marked.',
   input: z.object({ path: pathInput }),
-  prepare: ({ path }) => [{ kind: "fs.read", path, metadataOnly: true }],
+  prepare: ({ path }) => [metadataOf(path)],
   async run({ path }, { readWorkspace }, _signal, budget) {
-    const entries = await readdir(locate(readWorkspace.root, path).real, { withFileTypes: true });
-    return fit(entries.map(showEntry).sort().join("\n") || "[empty]", budget);
+    const folder = locate(readWorkspace.root, path).real;
+    const entries = await readdir(folder, { withFileTypes: true });
+    const shown = await onlyGranted(readWorkspace, entries, ({ name }) => metadataOf(join(folder, name)));
+    const listing = shown.map(showEntry).sort().join("\n");
+    return fit(listing + leftOut({ [REFUSED]: entries.length - shown.length }) || "[empty]", budget);
   },
 });
 
 export const stat = standardTool({
   name: "stat",
   description:
-    "Show whether a path exists, with its type, size, mode and time of last change. Safe for secret files.",
+    "Show whether a path exists, with its type, size, mode and time of last change. Safe for secret files and for links.",
   input: z.object({ path: pathInput }),
-  prepare: ({ path }) => [{ kind: "fs.read", path, metadataOnly: true }],
-  run({ path }, { readWorkspace }, _signal, budget) {
-    const { given, name } = locate(readWorkspace.root, path);
-    const own = lstatSync(given);
-    const stats = own.isSymbolicLink() ? (statSync(given, { throwIfNoEntry: false }) ?? own) : own;
-    const facts = {
-      type: typeOf(stats),
-      linksTo: own.isSymbolicLink() ? name || "." : undefined,
-      size: stats.size,
-      mode: (stats.mode & 0o7777).toString(8),
-      modified: stats.mtime,
-    };
-    return fit(JSON.stringify(facts), budget);
+  prepare: ({ path }) => [{ ...metadataOf(path), noFollow: true }],
+  async run({ path }, { readWorkspace }, _signal, budget) {
+    const { real } = locateEntry(readWorkspace.root, path);
+    const own = lstatSync(real);
+    return fit(
+      JSON.stringify(own.isSymbolicLink() ? await linkFacts(readWorkspace, real) : factsOf(own)),
+      budget,
+    );
   },
 });
+
+function factsOf(stats: Stats) {
+  const mode = (stats.mode & 0o7777).toString(8);
+  return { type: typeOf(stats), size: stats.size, mode, modified: stats.mtime };
+}
+
+/** Nothing is told of a target that the tool could not have been asked about. */
+async function linkFacts(workspace: ReadWorkspace, link: string): Promise<object> {
+  const own = { type: "symlink", linksTo: readlinkSync(link) };
+  let target: Place;
+  try {
+    target = locate(workspace.root, link);
+  } catch (error) {
+    if (error instanceof EvidenceMiss) throw error;
+    return { ...own, target: "outside the workspace" };
+  }
+  if (!(await isGranted(workspace, metadataOf(target.real)))) return { ...own, target: REFUSED };
+  const stats = statSync(target.real, { throwIfNoEntry: false });
+  return stats ? { ...factsOf(stats), linksTo: target.name || "." } : { ...own, target: "missing" };
+}
 
 function linesFrom(text: string, first: number, goesOn: boolean): string {
   const lines = text.split("\n");

@@ -1,25 +1,18 @@
 import { devNull } from "node:os";
+import { join, resolve as resolvePath } from "node:path";
 import { z } from "zod";
 import type { Need } from "../../definition/evidence-tool.js";
+import { metadataOf, onlyGranted, REFUSED } from "../workspace/access.js";
 import { EvidenceMiss } from "../workspace/miss.js";
 import { locate } from "../workspace/paths.js";
-import { DEFAULT_READ_BYTES, readRawText } from "../workspace/read-text.js";
-import { holdsPrivateKey } from "../workspace/redact.js";
+import { LOOKAHEAD_BYTES } from "../workspace/redact.js";
 import { isSecret } from "../workspace/secrets.js";
-import { Repository } from "./repository.js";
-import { fit, pathInput, showName, standardTool } from "./standard-tool.js";
+import { blindSpots } from "./blind-spots.js";
+import { Diff, literally } from "./diff.js";
+import { Repository, STATUS } from "./repository.js";
+import { fit, leftOut, pathInput, showName, standardTool } from "./standard-tool.js";
 
 const MAX_DIFF_FILES = 200;
-/** Looking into a submodule would run git under that submodule's configuration. */
-const NO_SUBMODULE_CONTENT = "--ignore-submodules=dirty";
-const DIFF = [
-  "diff-index",
-  "--relative",
-  "--no-renames",
-  "--no-ext-diff",
-  "--no-textconv",
-  NO_SUBMODULE_CONTENT,
-];
 
 const ref = z
   .string()
@@ -31,25 +24,34 @@ const ref = z
   .optional()
   .describe("A branch, tag or commit; HEAD by default");
 const needs = ({ path = "." }: { path?: string }): Need[] => [{ kind: "git.read", path, metadataOnly: true }];
-const literally = (name: string) => `:(literal)${name || "."}`;
 
 export const gitStatus = standardTool({
   name: "git_status",
   description: "Show the branch, how it stands to its upstream, and changed and untracked files.",
   input: z.object({}),
   prepare: needs,
-  async run(_input, { readWorkspace: { root } }, signal, budget) {
+  async run(_input, { readWorkspace }, signal, budget) {
+    const { root } = readWorkspace;
     const repository = await (await Repository.open(root, signal)).disableFilters();
-    const args = [
-      "status",
-      "--short",
-      "--branch",
-      "--no-renames",
-      "--untracked-files=normal",
-      NO_SUBMODULE_CONTENT,
+    const { entries, truncated } = await repository.list([...STATUS, "--branch", "--", "."]);
+    const [branch, ...lines] = entries;
+    const changes = lines.map((line) => ({
+      state: line.slice(0, 2),
+      name: line.slice(3 + repository.prefix.length) || "./",
+    }));
+    const shown = await onlyGranted(readWorkspace, changes, ({ name }) =>
+      metadataOf(resolvePath(root, name)),
+    );
+    const report = [
+      branch,
+      ...(await blindSpots(repository, readWorkspace, "", signal)),
+      ...shown.map(({ state, name }) => `${state} ${showName(name)}`),
     ];
-    const { text, truncated } = await repository.run([...args, "--", "."], budget.maxBytes);
-    return fit(text, budget, truncated);
+    return fit(
+      `${report.join("\n")}${leftOut({ [REFUSED]: changes.length - shown.length })}\n`,
+      budget,
+      truncated,
+    );
   },
 });
 
@@ -63,36 +65,33 @@ export const gitDiff = standardTool({
     staged: z.boolean().optional().describe("Only what is staged"),
   }),
   prepare: needs,
-  async run(input, { readWorkspace: { root } }, signal, budget) {
+  async run(input, { readWorkspace }, signal, budget) {
+    const { root } = readWorkspace;
+    const { name: within } = locate(root, input.path ?? ".");
     const repository = await (await Repository.open(root, signal)).disableFilters();
     const base = (await resolve(repository, input.ref)) ?? (await emptyTree(repository));
-    const diff = [...DIFF, ...(input.staged ? ["--cached"] : []), base];
-    const listing = await repository.run([
-      ...diff,
-      "--numstat",
-      "-z",
-      "--",
-      literally(locate(root, input.path ?? ".").name),
-    ]);
-    const changed = listing.text
-      .split("\0")
-      .slice(0, -1)
-      .map((line) => line.replace(/^\S+\t\S+\t/, ""));
-    const considered = changed.slice(0, MAX_DIFF_FILES);
-    const secret = considered.filter((name) => isSecret(name) || hasPrivateKey(root, name));
-    // A pathspec also takes in all below it, and a file may have become a folder that holds secrets.
-    const paths = considered
-      .filter((name) => !secret.includes(name))
-      .flatMap((name) => [literally(name), `:(exclude,glob)${name.replace(/[*?[\\]/g, "\\$&")}/**`]);
-    const patch =
-      paths.length > 0
-        ? await repository.run([...diff, "--patch", "--", ...paths], budget.maxBytes)
-        : undefined;
-    const notes = secret.map(
-      (name) => `[${showName(name)} changed; it is secret, so its content is left out]\n`,
+    const diff = new Diff(repository, root, base, input.staged ?? false);
+    const changed = await diff.names(within);
+    const considered = changed.names.slice(0, MAX_DIFF_FILES);
+    const granted = await onlyGranted(readWorkspace, considered, (name) =>
+      isSecret(name) ? metadataOf(join(root, name)) : { kind: "fs.read", path: join(root, name) },
     );
-    const goesOn = listing.truncated || changed.length > considered.length || patch?.truncated;
-    return fit(notes.join("") + (patch?.text ?? "") || "[no changes]", budget, goesOn);
+    const notes = [
+      ...(await blindSpots(repository, readWorkspace, within, signal)),
+      ...granted
+        .filter(isSecret)
+        .map((name) => `[${showName(name)} changed; it is secret, so its content is left out]`),
+    ];
+    const patch = await diff.patch(
+      granted.filter((name) => !isSecret(name)),
+      budget.maxBytes + LOOKAHEAD_BYTES,
+    );
+    const text =
+      notes.map((note) => `${note}\n`).join("") +
+      patch.text +
+      leftOut({ [REFUSED]: considered.length - granted.length });
+    const goesOn = changed.truncated || changed.names.length > considered.length || patch.truncated;
+    return fit(text || "[no changes]", budget, goesOn);
   },
 });
 
@@ -106,10 +105,10 @@ export const gitLog = standardTool({
     const commit = await resolve(repository, input.ref);
     if (!commit) return fit("[no commits]", budget);
     const { name } = locate(root, input.path ?? ".");
-    const paths = name !== "" || repository.isSubfolder ? [literally(name)] : [];
+    const paths = name !== "" || repository.prefix !== "" ? [literally(name)] : [];
     const format = ["--format=%h %as %an%d %s", "--no-color", "--no-follow", "--encoding=UTF-8"];
     const args = ["log", ...format, `--max-count=${input.limit ?? 20}`, commit, "--", ...paths];
-    const { text, truncated } = await repository.run(args, budget.maxBytes);
+    const { text, truncated } = await repository.run(args, budget.maxBytes + LOOKAHEAD_BYTES);
     return fit(text || "[no commits]", budget, truncated);
   },
 });
@@ -138,13 +137,4 @@ async function resolve(repository: Repository, given: string | undefined): Promi
 
 async function emptyTree(repository: Repository): Promise<string> {
   return (await repository.run(["hash-object", "-t", "tree", "--no-filters", devNull])).text.trim();
-}
-
-/** A hunk from the middle of a key has no header for `redact` to find. */
-function hasPrivateKey(root: string, name: string): boolean {
-  try {
-    return holdsPrivateKey(readRawText(locate(root, name).real, DEFAULT_READ_BYTES).text);
-  } catch {
-    return false;
-  }
 }

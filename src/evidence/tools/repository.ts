@@ -2,11 +2,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { devNull } from "node:os";
-import { codeOf } from "../../errors.js";
 import { pause } from "../../support/async.js";
 import { ownVitals } from "../vitals.js";
 import { EvidenceMiss } from "../workspace/miss.js";
 import { withoutCutUrl } from "../workspace/redact.js";
+import { findGit } from "./find-git.js";
 
 const MAX_LISTING_BYTES = 4 << 20;
 const QUEUE_POLL_MS = 10;
@@ -15,8 +15,8 @@ const SETTINGS = [
   "core.fsmonitor=false",
   `core.hooksPath=${devNull}`,
   "core.quotePath=false",
-  "color.status=false",
-  "status.relativePaths=true",
+  "grep.fullName=false",
+  "submodule.recurse=false",
   "status.submoduleSummary=false",
   "log.showSignature=false",
 ].flatMap((setting) => ["-c", setting]);
@@ -32,14 +32,25 @@ const ENVIRONMENT = {
   EMPTY: "",
 };
 
+/** Left to itself, git would look into a submodule under that submodule's configuration. */
+export const NO_SUBMODULE_CONTENT = "--ignore-submodules=dirty";
+export const STATUS = [
+  "status",
+  "--porcelain",
+  "-z",
+  "--no-renames",
+  "--untracked-files=normal",
+  NO_SUBMODULE_CONTENT,
+];
+
 export interface GitOutput {
   readonly text: string;
   readonly truncated: boolean;
 }
 
 export class Repository {
-  /** Whether the workspace is only a folder within the repository. */
-  isSubfolder = false;
+  /** The workspace's path within the repository, with a closing slash. Empty at the repository's top. */
+  prefix = "";
   readonly #root: string;
   readonly #signal: AbortSignal;
   #disabledFilters: string[] = [];
@@ -56,7 +67,7 @@ export class Repository {
     ).text.split("\n");
     // core.worktree can point anywhere, and git would then describe that place.
     if (inside !== "true") throw new EvidenceMiss("The workspace is not inside a git work tree");
-    repository.isSubfolder = prefix !== "";
+    repository.prefix = prefix ?? "";
     return repository;
   }
 
@@ -77,7 +88,7 @@ export class Repository {
     while (!vitals.hasRoomForChild && !this.#signal.aborted) await pause(QUEUE_POLL_MS);
     this.#signal.throwIfAborted();
     const child = spawn(
-      "git",
+      findGit(this.#root),
       ["-C", this.#root, "--no-pager", ...SETTINGS, ...this.#disabledFilters, ...args],
       {
         env: { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...ENVIRONMENT },
@@ -102,14 +113,21 @@ export class Repository {
       this.#signal.throwIfAborted();
       const text = Buffer.concat(chunks).subarray(0, maxBytes).toString();
       if (bytes > maxBytes) return { text: withoutCutUrl(text), truncated: true };
-      if (status !== 0) throw new EvidenceMiss(`git failed: ${complaint.split("\n")[0]}`);
+      // With no complaint, 1 is how git says "none found".
+      if (status !== 0 && (status !== 1 || complaint)) {
+        throw new EvidenceMiss(`git failed: ${complaint.split("\n")[0]}`);
+      }
       return { text, truncated: false };
-    } catch (error) {
-      throw codeOf(error) === "ENOENT" ? new EvidenceMiss("git is not installed") : error;
     } finally {
       forget?.();
       this.#signal.removeEventListener("abort", kill);
     }
+  }
+
+  /** For a command that ends each entry with a NUL. */
+  async list(args: readonly string[], maxBytes?: number): Promise<{ entries: string[]; truncated: boolean }> {
+    const { text, truncated } = await this.run(args, maxBytes);
+    return { entries: text.split("\0").slice(0, -1), truncated };
   }
 
   /** The id of the commit that `ref` names. Only the id is passed on, so a ref can be neither an option nor a file. */

@@ -28,3 +28,9 @@ export function fit(text: string, { maxBytes }: ResultBudget, goesOn = false): s
 export function showName(name: string): string {
   return /\p{Cc}/u.test(name) ? JSON.stringify(name) : name;
 }
+
+/** A last line that counts what a result does not show, so that it is not taken for all there is. */
+export function leftOut(counts: Record<string, number>): string {
+  const parts = Object.entries(counts).flatMap(([why, count]) => (count > 0 ? [`${count} ${why}`] : []));
+  return parts.length > 0 ? `\n[left out: ${parts.join(", ")}]` : "";
+}

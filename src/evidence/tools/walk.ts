@@ -1,9 +1,11 @@
 import { statSync, type Dirent } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
+import type { ReadWorkspace } from "../../definition/evidence-tool.js";
 import { breathe } from "../../support/async.js";
-import { gitignore, type Ignore } from "../workspace/gitignore.js";
-import { DEFAULT_READ_BYTES, readRawText } from "../workspace/read-text.js";
+import { metadataOf, onlyGranted } from "../workspace/access.js";
+import { isIgnored, rulesAbove, rulesIn } from "../workspace/gitignore-files.js";
+import { isSecret } from "../workspace/secrets.js";
 
 const MAX_ENTRIES = 200_000;
 
@@ -13,41 +15,47 @@ export interface Entry {
   readonly isFile: boolean;
 }
 
-/** One .gitignore file, and the folder that it governs, as a prefix of names. */
-interface Rules {
-  readonly prefix: string;
-  readonly matcher: Ignore;
+export interface WalkOptions {
+  readonly includeIgnored?: boolean;
+  /** What `evidence.access` is told: the caller will read no file. */
+  readonly metadataOnly?: boolean;
 }
 
-/** Visits a tree, each folder in name order. It follows no link and does not enter .git. */
+/** Visits a tree, each folder in name order. It follows no link, does not enter .git, and honours `evidence.access`. */
 export class Walk {
-  /** Entries that .gitignore hid, and folders that could not be read. */
+  /** Entries that .gitignore hid, entries that access refused, and folders that could not be read. */
   ignored = 0;
+  refused = 0;
   unreadable = 0;
   /** Whether it stopped at its bound. */
   stopped = false;
   #visited = 0;
-  readonly #root: string;
-  readonly #includeIgnored: boolean;
+  readonly #workspace: ReadWorkspace;
+  readonly #options: WalkOptions;
   readonly #signal: AbortSignal;
+  /** With all the folders that have been seen below them. */
+  readonly #refusedFolders = new Set<string>();
 
-  constructor(root: string, includeIgnored: boolean, signal: AbortSignal) {
-    this.#root = root;
-    this.#includeIgnored = includeIgnored;
+  constructor(workspace: ReadWorkspace, options: WalkOptions, signal: AbortSignal) {
+    this.#workspace = workspace;
+    this.#options = options;
     this.#signal = signal;
   }
 
-  /** The worker's other loops get a turn between batches. */
+  /** The worker's other tasks get a turn between batches. The caller must have been granted `start` itself. */
   async *batches(start: string, batchSize: number): AsyncGenerator<Entry[], void, void> {
-    const stats = statSync(join(this.#root, start));
+    const { root } = this.#workspace;
+    const followsRules = !this.#options.includeIgnored;
+    const stats = statSync(join(root, start));
     if (!stats.isDirectory()) return yield [{ name: start, isFile: stats.isFile() }];
-    const folders = [{ prefix: start && `${start}/`, rules: this.#rulesAbove(start) }];
+    const folders = [{ prefix: start && `${start}/`, rules: followsRules ? rulesAbove(root, start) : [] }];
     let batch: Entry[] = [];
     for (let folder = folders.pop(); folder && !this.stopped; folder = folders.pop()) {
       const { prefix } = folder;
+      if (this.#refusedFolders.has(prefix)) continue;
       const entries = await this.#read(prefix);
-      const hasRules = entries.some((entry) => entry.name === ".gitignore");
-      const rules = hasRules ? [...this.#rulesOf(prefix), ...folder.rules] : folder.rules;
+      const hasRules = followsRules && entries.some((entry) => entry.name === ".gitignore");
+      const rules = hasRules ? [...rulesIn(root, prefix), ...folder.rules] : folder.rules;
       const below: typeof folders = [];
       for (const entry of entries) {
         if ((this.stopped = ++this.#visited > MAX_ENTRIES)) break;
@@ -58,55 +66,41 @@ export class Walk {
           if (entry.isDirectory()) below.push({ prefix: name, rules });
         }
         if (this.#visited % batchSize !== 0) continue;
-        yield batch;
+        yield await this.#granted(batch);
         batch = [];
         await breathe();
         this.#signal.throwIfAborted();
       }
       for (const next of below.reverse()) folders.push(next);
     }
-    yield batch;
+    yield await this.#granted(batch);
+  }
+
+  /** A batch spans folders, so it may hold what lies in a refused one. A folder always comes before its entries. */
+  async #granted(batch: Entry[]): Promise<Entry[]> {
+    if (!this.#workspace.grants) return batch;
+    const needOf = ({ name }: Entry) => {
+      const path = join(this.#workspace.root, name.replace(/\/$/, ""));
+      return this.#options.metadataOnly || isSecret(name) ? metadataOf(path) : { kind: "fs.read", path };
+    };
+    const granted = new Set(await onlyGranted(this.#workspace, batch, needOf));
+    return batch.filter((entry) => {
+      const folder = entry.name.slice(0, entry.name.lastIndexOf("/", entry.name.length - 2) + 1);
+      const isInRefused = this.#refusedFolders.has(folder);
+      if (granted.has(entry) && !isInRefused) return true;
+      if (!isInRefused) this.refused++;
+      if (entry.name.endsWith("/")) this.#refusedFolders.add(entry.name);
+      return false;
+    });
   }
 
   async #read(prefix: string): Promise<Dirent[]> {
     try {
-      const entries = await readdir(join(this.#root, prefix), { withFileTypes: true });
+      const entries = await readdir(join(this.#workspace.root, prefix), { withFileTypes: true });
       return entries.filter(({ name }) => name !== ".git").sort((a, b) => (a.name < b.name ? -1 : 1));
     } catch {
       this.unreadable++;
       return [];
     }
   }
-
-  /** Whoever asks for an ignored folder by name wants to see into it. */
-  #rulesAbove(start: string): Rules[] {
-    if (start === "") return [];
-    const prefixes = start.split("/").map((_, depth, names) =>
-      names
-        .slice(0, depth)
-        .map((name) => `${name}/`)
-        .join(""),
-    );
-    const rules = prefixes.reverse().flatMap((prefix) => this.#rulesOf(prefix));
-    return isIgnored(`${start}/`, rules) ? [] : rules;
-  }
-
-  #rulesOf(prefix: string): Rules[] {
-    if (this.#includeIgnored) return [];
-    try {
-      const { text } = readRawText(join(this.#root, prefix, ".gitignore"), DEFAULT_READ_BYTES);
-      return [{ prefix, matcher: gitignore(text, { ignorecase: false }) }];
-    } catch {
-      return [];
-    }
-  }
-}
-
-/** The nearest .gitignore that has an opinion decides. */
-function isIgnored(name: string, nearestFirst: readonly Rules[]): boolean {
-  for (const { prefix, matcher } of nearestFirst) {
-    const { ignored, unignored } = matcher.test(name.slice(prefix.length));
-    if (ignored || unignored) return ignored;
-  }
-  return false;
 }

@@ -4,10 +4,11 @@ import type { EvidenceTool, Need } from "../../definition/evidence-tool.js";
 import { EvidenceError } from "../../errors.js";
 import { isObject } from "../../support/data.js";
 import { headWithinBytes } from "../../transcript/text.js";
-import type { Call, CallResult } from "../protocol.js";
+import type { Call, CallResult, NotedBudget } from "../protocol.js";
 import { ownVitals } from "../vitals.js";
+import { accessRefused } from "../workspace/access.js";
 import { missText } from "../workspace/miss.js";
-import { locate, locateReadable, type Place } from "../workspace/paths.js";
+import { locate, locateEntry, locateReadable, type Place } from "../workspace/paths.js";
 import { redact } from "../workspace/redact.js";
 import type { Catalog } from "./catalog.js";
 import { bind, type Scope } from "./scope.js";
@@ -26,13 +27,13 @@ export interface CheckedNeed {
 export async function performCall(
   scope: ToolScope,
   call: Call,
-  maxBytes: number,
+  budget: NotedBudget,
   beforeRun?: (needs: readonly CheckedNeed[]) => void,
 ): Promise<CallResult> {
-  const tool = scope.catalog.tools.get(call.toolName);
+  const tool = scope.catalog.get(call.toolName);
   if (typeof tool !== "object") throw new EvidenceError("unprepared", tool);
   const miss = (text: string) => ({
-    text: headWithinBytes(redact(text).toWellFormed(), maxBytes),
+    text: headWithinBytes(redact(text).toWellFormed(), budget.maxBytes),
     isMiss: true,
   });
 
@@ -45,7 +46,7 @@ export async function performCall(
     beforeRun?.(needs);
     scope.signal.throwIfAborted();
     const bindings = bind(scope, tool.name, granted);
-    const text: unknown = await tool.run(input.data, bindings, scope.signal, { maxBytes });
+    const text: unknown = await tool.run(input.data, bindings, scope.signal, budget);
     if (typeof text !== "string") throw new EvidenceError("execution");
     return { text: redact(text).toWellFormed(), isMiss: false };
   } catch (error) {
@@ -62,10 +63,12 @@ async function prepare(tool: EvidenceTool, input: unknown): Promise<Need[]> {
     // Copied field by field, so that only plain data is checked and sent to the host.
     return (await tool.prepare(input)).map((need: unknown) => {
       if (!isObject(need) || typeof need.kind !== "string") throw new TypeError();
-      const { kind, path, metadataOnly } = need;
+      const { kind, path, metadataOnly, noFollow } = need;
       if (path === undefined && kind !== "fs.read") return { kind };
       if (typeof path !== "string") throw new TypeError();
-      return metadataOnly === true ? { kind, path, metadataOnly } : { kind, path };
+      return metadataOnly === true
+        ? { kind, path, metadataOnly, noFollow: noFollow === true }
+        : { kind, path };
     });
   } catch {
     throw new EvidenceError("unprepared");
@@ -78,15 +81,13 @@ async function requireAccess(
   checked: readonly CheckedNeed[],
 ): Promise<Need[]> {
   const needs = checked.map(({ need, place }) => (place ? { ...need, path: place.real } : need));
-  if (ask && !(await ask(toolName, [needs]))?.[0]) throw new EvidenceError("access_refused");
+  if (ask && !(await ask(toolName, [needs]))?.[0]) throw accessRefused();
   return needs;
 }
 
-function check({ allowedKinds, bindings }: Scope, need: Need): CheckedNeed {
+function check({ allowedKinds, bindings }: Scope, { noFollow, ...need }: Need): CheckedNeed {
   if (!allowedKinds.includes(need.kind)) throw new EvidenceError("forbidden_capability");
   if (need.path === undefined) return { need, place: undefined };
-  return {
-    need,
-    place: (need.metadataOnly ? locate : locateReadable)(bindings.readWorkspace.root, need.path),
-  };
+  const find = noFollow ? locateEntry : need.metadataOnly ? locate : locateReadable;
+  return { need, place: find(bindings.readWorkspace.root, need.path) };
 }

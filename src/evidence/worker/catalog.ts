@@ -1,19 +1,15 @@
 import { isEvidenceTool, type EvidenceTool } from "../../definition/evidence-tool.js";
-import type { EvidenceLimits } from "../../definition/hustle.js";
 import { messageOf } from "../../errors.js";
 import { isObject } from "../../support/data.js";
 import type { CatalogSpec } from "../protocol.js";
 
-export interface Catalog {
-  readonly limits: EvidenceLimits;
-  /** In the place of a tool that could not be loaded stands the reason why. */
-  readonly tools: ReadonlyMap<string, EvidenceTool | string>;
-}
+/** In the place of a tool that could not be loaded stands the reason why. */
+export type Catalog = ReadonlyMap<string, EvidenceTool | string>;
 
-export async function loadCatalog({ limits, tools }: CatalogSpec): Promise<Catalog> {
+export async function loadCatalog({ tools }: CatalogSpec): Promise<Catalog> {
   const loaded = new Map<string, EvidenceTool | string>();
   for (const tool of tools) loaded.set(tool.name, await load(tool));
-  return { limits, tools: loaded };
+  return loaded;
 }
 
 async function load({

@@ -6,8 +6,8 @@ import { ownVitals } from "../vitals.js";
 import { extendSecrets } from "../workspace/secrets.js";
 import { loadCatalog, type Catalog } from "./catalog.js";
 import { runErrand } from "./errand.js";
-import { runLoop } from "./loop.js";
 import { stillHold } from "./observation.js";
+import { runRounds } from "./rounds.js";
 import type { Scope } from "./scope.js";
 
 const catalogs = new Map<string, Catalog>();
@@ -67,7 +67,7 @@ function carryOut(ticket: number, task: Task, signal: AbortSignal): Promise<unkn
   if (task.kind === "errand") return runErrand(scope, task);
   const toolScope = { ...scope, catalog: catalogs.get(task.hustle)! };
   if (task.kind === "recheck") return stillHold(toolScope, task.observations);
-  return runLoop(toolScope, (report) => host.next(ticket, report), task);
+  return runRounds(toolScope, (report) => host.next(ticket, report), task);
 }
 
 /** By name, since a tool may have imported `readText` from another copy of this package. */

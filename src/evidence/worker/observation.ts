@@ -2,10 +2,11 @@
  * Tells whether evidence still holds. A call that needs only single files is judged by those files'
  * identity. Any other call is run again, and its two results are compared.
  */
-import { realpathSync, statSync, type Stats } from "node:fs";
+import { lstatSync, realpathSync, statSync } from "node:fs";
 import { sha256 } from "../../support/data.js";
-import type { Observation } from "../protocol.js";
-import { DEFAULT_READ_BYTES, readHead } from "../workspace/read-text.js";
+import type { Call, CallResult, NotedBudget, Observation } from "../protocol.js";
+import { attempt } from "../workspace/paths.js";
+import { DEFAULT_READ_BYTES, isFresh, readHead } from "../workspace/read-text.js";
 import { performCall, type CheckedNeed, type ToolScope } from "./call.js";
 
 /** Taken before the call runs, so that a change during the call counts. Nothing if identity is not enough. */
@@ -14,46 +15,42 @@ export function observeFiles(needs: readonly CheckedNeed[]): Observation[] | und
   for (const { need, place } of needs) {
     if (need.kind !== "fs.read" || !place) return undefined;
     const path = place.given;
-    const stats = statOf(path);
+    const stats = attempt(() => statSync(path));
     if (stats?.isDirectory()) return undefined;
     const content = stats?.isFile() && !need.metadataOnly && isFresh(stats) ? contentOf(path) : undefined;
-    observations.push({ path, identity: identityOf(stats), content });
+    observations.push({ path, identity: identityOf(path), content });
   }
   return observations;
 }
 
+export function observeCall(
+  call: Call,
+  budget: NotedBudget,
+  result: CallResult,
+): Observation & { digest: string } {
+  const { gist = result.text, ...notes } = budget.notes ?? {};
+  return { call, budget: { ...budget, notes }, digest: sha256(gist) };
+}
+
 export async function stillHold(scope: ToolScope, observations: readonly Observation[]): Promise<boolean> {
   // The slow checks go first, which leaves the files the least time to change after theirs.
-  for (const seen of observations) {
-    if ("call" in seen && sha256((await performCall(scope, seen.call, seen.maxBytes)).text) !== seen.digest) {
-      return false;
-    }
+  for (const { call, budget, digest } of observations.filter((seen) => "call" in seen)) {
+    if (observeCall(call, budget, await performCall(scope, call, budget)).digest !== digest) return false;
   }
   return observations.every(
     (seen) =>
       "call" in seen ||
-      (identityOf(statOf(seen.path)) === seen.identity &&
+      (identityOf(seen.path) === seen.identity &&
         (seen.content === undefined || contentOf(seen.path) === seen.content)),
   );
 }
 
-function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
-
-/** A program can set a file's mtime back, but not its ctime. */
-function identityOf(stats: Stats | undefined): string {
-  return stats ? `${stats.dev} ${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "missing";
-}
-
-/** File times move in ticks, so a file that was just written can be written again without their moving. */
-function isFresh({ ctimeMs }: Stats): boolean {
-  const tickMs = ctimeMs % 1000 === 0 ? 2000 : 50;
-  return Date.now() - ctimeMs < tickMs;
+/** Of the link too, if it is one. A program can set a file's mtime back, but not its ctime. */
+function identityOf(path: string): string {
+  return [lstatSync, statSync]
+    .map((look) => attempt(() => look(path)))
+    .map((stats) => stats && [stats.dev, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join(" "))
+    .join();
 }
 
 function contentOf(path: string): string {

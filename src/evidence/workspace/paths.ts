@@ -1,7 +1,7 @@
 /** Containment, by real paths. */
-import { readlinkSync, realpathSync } from "node:fs";
+import { readlinkSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } from "node:path";
 import { EvidenceError } from "../../errors.js";
 import { EvidenceMiss } from "./miss.js";
 import { isSecret } from "./secrets.js";
@@ -20,12 +20,10 @@ export interface Place {
 
 /** Throws `containment_refused` unless `path` leads to a place inside `root`. */
 export function locate(root: string, path: string): Place {
-  if (path.length > MAX_PATH_LENGTH || path.includes("\0")) {
+  if (!isValid(path)) {
     throw new EvidenceMiss("That is not a valid path");
   }
-  // The command under review would expand "~", so it must not pass for a missing folder of that name.
-  const expanded = path === "~" || path.startsWith("~/") ? homedir() + path.slice(1) : path;
-  const given = isAbsolute(expanded) ? expanded : root + sep + expanded;
+  const given = absolute(root, path);
   const real = follow(given, { left: MAX_LINKS });
   const name = nameWithin(root, real);
   // After a link, ".." means one thing to the system and another to path.join. A tool may use either.
@@ -35,17 +33,48 @@ export function locate(root: string, path: string): Place {
   return { given, real, name };
 }
 
+/** As `locate`, but if the last part of `path` is a link, the place is that link's own. */
+export function locateEntry(root: string, path: string): Place {
+  const entry = basename(path);
+  const isName = isValid(path) && !["", ".", "..", "~"].includes(entry);
+  const folder = isName ? attempt(() => locate(root, dirname(path))) : undefined;
+  if (!folder) return locate(root, path);
+  return {
+    given: folder.given + sep + entry,
+    real: join(folder.real, entry),
+    name: posix.join(folder.name, entry),
+  };
+}
+
 /** As `locate`, and throws `access_refused` for a secret, whether by its real name or by the name of a link to it. */
 export function locateReadable(root: string, path: string): Place {
   const place = locate(root, path);
   const alias = place.given === place.real ? undefined : nameWithin(root, resolve(place.given));
-  if (isSecret(place.name) || (alias !== undefined && isSecret(alias))) {
-    throw new EvidenceError("access_refused");
-  }
+  // Most names are no secret either way, which spares the look at the file.
+  const isRefused = (name: string) => isSecret(name) && (!isFolder(place.real) || isSecret(`${name}/`));
+  if (isRefused(place.name) || (alias !== undefined && isRefused(alias))) throw secretRefused();
   return place;
 }
 
-function nameWithin(root: string, path: string): string | undefined {
+export function secretRefused(): EvidenceError {
+  return new EvidenceError("access_refused", "A tool was asked to read a secret file");
+}
+
+function isValid(path: string): boolean {
+  return path.length <= MAX_PATH_LENGTH && !path.includes("\0");
+}
+
+function absolute(root: string, path: string): string {
+  // The command under review would expand "~", so it must not pass for a missing folder of that name.
+  const expanded = path === "~" || path.startsWith("~/") ? homedir() + path.slice(1) : path;
+  return isAbsolute(expanded) ? expanded : root + sep + expanded;
+}
+
+function isFolder(path: string): boolean {
+  return attempt(() => statSync(path))?.isDirectory() ?? false;
+}
+
+export function nameWithin(root: string, path: string): string | undefined {
   const name = path.startsWith(root + sep) ? path.slice(root.length + 1) : relative(root, path);
   if (name === ".." || name.startsWith(`..${sep}`) || isAbsolute(name)) return undefined;
   return sep === "/" ? name : name.replaceAll(sep, "/");
@@ -63,7 +92,7 @@ function follow(path: string, links: { left: number }): string {
   return follow(isAbsolute(target) ? target : parent + sep + target, links);
 }
 
-function attempt(lookUp: () => string): string | undefined {
+export function attempt<Found>(lookUp: () => Found): Found | undefined {
   try {
     return lookUp();
   } catch {

@@ -1,9 +1,10 @@
-import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
+import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from "node:fs";
 import type { ReadWorkspace } from "../../definition/evidence-tool.js";
-import { EvidenceError } from "../../errors.js";
+import { headWithinBytes } from "../../transcript/text.js";
+import { accessRefused, isGranted } from "./access.js";
 import { EvidenceMiss } from "./miss.js";
-import { locateReadable } from "./paths.js";
-import { holdsPrivateKey, redact, withoutCutUrl } from "./redact.js";
+import { locateReadable, secretRefused } from "./paths.js";
+import { holdsPrivateKey, LOOKAHEAD_BYTES, redact, withoutCutUrl } from "./redact.js";
 
 export const DEFAULT_READ_BYTES = 1 << 20;
 /** Enough to find a NUL or a key's header, however small the caller's bound. */
@@ -20,17 +21,21 @@ export interface FileText {
 }
 
 /**
- * Reads a text file of the workspace, under the same containment and secret policy as the standard tools.
+ * Reads a text file of the workspace, under the same containment, secret policy and access as the standard tools.
  * A missing, binary or special file is thrown as a miss, which the model sees.
  */
 export async function readText(
-  { root }: ReadWorkspace,
+  workspace: ReadWorkspace,
   path: string,
   { maxBytes = DEFAULT_READ_BYTES }: { maxBytes?: number } = {},
 ): Promise<FileText> {
-  const { text, truncated, size } = readRawText(locateReadable(root, path).real, maxBytes);
-  if (KEY_FILE.test(text) && holdsPrivateKey(text)) throw new EvidenceError("access_refused");
-  return { text: redact(text), truncated, size };
+  const { real } = locateReadable(workspace.root, path);
+  if (!(await isGranted(workspace, { kind: "fs.read", path: real }))) throw accessRefused();
+  const { text, truncated, size } = readRawText(real, maxBytes + LOOKAHEAD_BYTES);
+  if (KEY_FILE.test(text) && holdsPrivateKey(text)) throw secretRefused();
+  const safe = redact(text);
+  const shown = headWithinBytes(safe, maxBytes);
+  return { text: shown, truncated: truncated || shown !== safe, size };
 }
 
 /** With no policy applied. `real` must be a real path. */
@@ -57,4 +62,10 @@ export function readHead(real: string, maxBytes: number): { bytes: Buffer; size:
   } finally {
     closeSync(file);
   }
+}
+
+/** File times move in ticks, so a file that was just written can be written again without their moving. */
+export function isFresh({ ctimeMs }: Stats): boolean {
+  const tickMs = ctimeMs % 1000 === 0 ? 2000 : 50;
+  return Date.now() - ctimeMs < tickMs;
 }

@@ -1,4 +1,10 @@
 /** The text that no tool shows. It takes no more than it must, since what it hides could be a command. */
+import { mask } from "./mask.js";
+import { withoutNamedSecrets } from "./named-secrets.js";
+import { withoutTokens } from "./tokens.js";
+
+/** Read this far beyond a cut and redact first, since half a secret may not be known for one. */
+export const LOOKAHEAD_BYTES = 4096;
 
 const KEY_HEADER = /-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----/;
 const KEY_BLOCK = new RegExp(`${KEY_HEADER.source}([^]*?)(?:-----END [A-Z0-9 ]{1,50}-----|$)`, "g");
@@ -11,22 +17,23 @@ const KEY_NOTE = "[private key removed]";
 
 /** JSON may escape the slashes. */
 const SCHEME_END = /:\\?\/\\?\//.source;
-/** A password may hold a slash, but a port that a path follows is no password. */
-const LOGIN = /[^\s/:]{0,256}:(?!\d+\\?\/)[^\s@]{1,256}/.source;
-const URL_TEXT = new RegExp(`${SCHEME_END}[^\\s"'<>]+`, "g");
-const URL_USER = new RegExp(`(?<=${SCHEME_END})(?!git@)(?:[^/]{1,2048}|${LOGIN})(?=@)`, "g");
+/** A password may hold a slash or a quote. A port is no password, and neither is the code after a closing quote. */
+const LOGIN = /[^\s/:"']{0,256}:(?!\d+\\?[/"'])(?:[^\s@"']|["'](?![,:)\]}>])){1,256}/.source;
+const URL_USER = new RegExp(
+  `(${SCHEME_END})(?!git@)(${LOGIN}(?:@[^\\s/"'<>]{0,256})?|[^\\s/"'<>]{1,2048})(?=@)`,
+  "g",
+);
 const CUT_URL_USER = new RegExp(`(${SCHEME_END})(?:[^\\s/]*|${LOGIN})$`);
+const URL_TEXT = new RegExp(`${SCHEME_END}[^\\s"'<>]+`, "g");
 const URL_TOKEN = /([?&;][\w-]{0,30}(?:token|key|pass|passwd|password|pwd|secret|sig|signature)=)([^&;]+)/gi;
-/** A shell's operators stay, and so does a variable that is a whole field. The group is what goes. */
-const SECRET_WORD = /(?<=^|:)\$\{?[A-Z_][A-Z0-9_]*\}?(?=$|[:;|&)`])|([^;|&$()`]+)/g;
 
 export function holdsPrivateKey(text: string): boolean {
   return KEY_HEADER.test(text);
 }
 
-/** Removes private keys and the credentials in URLs. The text keeps its lines, and never grows. */
+/** Removes private keys, tokens and passwords. It is pure and takes linear time. The text keeps its lines, and never grows. */
 export function redact(text: string): string {
-  return text.replace(KEY_BLOCK, withoutKey).replace(URL_TEXT, withoutCredentials);
+  return withoutNamedSecrets(withoutTokens(withoutUrlSecrets(text.replace(KEY_BLOCK, withoutKey))));
 }
 
 /** For text that was cut short: its last word may be a URL whose "@" was lost, which `redact` would miss. */
@@ -39,11 +46,15 @@ function withoutKey(block: string, body: string): string {
   return KEY_NOTE + block.replace(/[^\n]+/g, "");
 }
 
-function withoutCredentials(url: string): string {
-  const userless = url.includes("@") ? url.replace(URL_USER, mask) : url;
-  return userless.replace(URL_TOKEN, (_, name: string, value: string) => name + mask(value));
+function withoutUrlSecrets(text: string): string {
+  return text
+    .replace(URL_USER, (_, start: string, login: string) => start + maskLogin(login))
+    .replace(URL_TEXT, (url) =>
+      url.replace(URL_TOKEN, (_, name: string, value: string) => name + mask(value)),
+    );
 }
 
-function mask(secret: string): string {
-  return secret.replace(SECRET_WORD, (kept, word?: string) => (word ? "***".slice(0, word.length) : kept));
+/** Either half may be a variable, which stays. */
+function maskLogin(login: string): string {
+  return login.includes("$") ? login.replace(/^[^:]+|(?<=:).+/g, mask) : mask(login);
 }

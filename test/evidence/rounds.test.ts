@@ -259,3 +259,14 @@ test("1,000 reviews wait on a slow model at once, on at most two workers, and fi
   slowModel.open();
   expect((await Promise.all(verdicts)).filter(({ decision }) => decision === "allow")).toHaveLength(1000);
 });
+
+test("an override that is undefined keeps its default", () => {
+  const { descriptor } = permissionReviewHustle();
+  for (const overrides of [
+    { evidence: undefined, retry: undefined, timeoutMs: undefined, limits: undefined },
+    { evidence: { tools: undefined, limits: { maxCalls: undefined } }, limits: { inputBytes: undefined } },
+  ]) {
+    expect(permissionReviewHustle(overrides).descriptor).toEqual(descriptor);
+  }
+  expect(() => permissionReviewHustle({ evidence: null })).toThrow(/^evidence/);
+});
