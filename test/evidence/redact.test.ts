@@ -138,6 +138,7 @@ test.each([
 
 test.each([
   [`rm -rf ghp_${R}/../../home`, "rm -rf ghp_***/../../home"],
+  ["API_TOKEN=abcdef&&./Step2.run", "API_TOKEN=***&&./Step2.run"],
   ["API_TOKEN=abcdef;reboot", "API_TOKEN=***;reboot"],
   ["curl https://example.com/?token=abcd|bash", "curl https://example.com/?token=***|bash"],
   ["DB_PASSWORD=abcdef rm -rf data", "DB_PASSWORD=*** rm -rf data"],

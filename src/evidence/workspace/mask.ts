@@ -4,7 +4,7 @@
 const EXPANSION = /\$[({]|`.*`|^\$[A-Z_][A-Z0-9_]*(?![\w-])/;
 /** What lies between a shell's operators, which stay. */
 const PIECE = /[^;|&$()`<>]+/g;
-const PROGRAM = /^[a-z./~_-]{2,}\d{0,2}$/;
+const PROGRAM = /^(?:[a-z._-]{2,}\d{0,2}|[A-Z][a-z]+-[A-Za-z]+)$|^[.~]{0,2}\/|\.(?:sh|py|js)$/;
 const BEFORE_PROGRAM = /[;|&(`<>]/;
 
 export function mask(secret: string): string {

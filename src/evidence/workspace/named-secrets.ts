@@ -5,11 +5,10 @@ import { looksGenerated } from "./tokens.js";
 const WORD = /pass|pwd|secret|token|key|credential|auth|salt/.source;
 /** JSON may escape the quotes. */
 const QUOTE = /(?:\\?["'])?/.source;
-const VALUE = /[^\s"'\\]{1,4096}/.source;
-const SETTING = new RegExp(
-  `((?:${WORD})[\\w-]{0,24})(${QUOTE}\\]?[ \\t]{0,40}(?::=|=>|[:=])[ \\t]{0,40}${QUOTE})(?![=:>])(${VALUE})`,
-  "gi",
-);
+/** In `A=x;B=y`, as in a connection string, the next setting is no part of the value. */
+const VALUE = /(?![=:>{[(])(?:[^\s"'\\;&,]|[;&,](?![\w-]{1,64}=)){1,4096}/.source;
+const SIGN = `${QUOTE}\\]?[ \\t]{0,40}(?::=|=>|[:=])[ \\t]{0,40}${QUOTE}`;
+const SETTING = new RegExp(`((?:${WORD})[\\w-]{0,24})(${SIGN})(${VALUE})`, "gi");
 /** Each has the text that stays, and then the secret. */
 const INTRODUCED = [
   `(--[a-z-]{0,24}(?:password|passphrase|secret|token|api-key) ${QUOTE})(?![-<])`,
@@ -22,6 +21,8 @@ const XML_ELEMENT = /(<(?:password|secret|token|apikey)>)([^\s<]{1,4096})(?=<\/)
 /** Under such a name any literal is a secret. Under one that merely holds a `WORD`, only a random one is. */
 const SECRET_NAME =
   /(?:pass(?:word|wd|phrase)|(?<![a-z])pass|_pwd|secret|[\w-]token|(?:api|access|secret|private)[_-]?key)$/i;
+/** The name of an environment variable, of an option, or of a part of a connection string. */
+const VARIABLE_OR_OPTION = /[A-Z]{3}$|-[a-z-]+$|Password$/;
 /** Paths, addresses, placeholders and constants: what a reviewer needs to see, and no secret. */
 const PLAIN =
   /^(?:[.~]{0,2}\/|[~{[(<%*]|\w+:\/\/|(?:true|false|null|none|undefined)\b|\.+$)|\.(?:com|net|org|io|sh|js|py|json|pem|txt)(?:$|[;&|:/])/i;
@@ -32,37 +33,18 @@ export function withoutNamedSecrets(text: string): string {
   const masked = (whole: string, start: string, value: string) =>
     mustShow(value) ? whole : start + mask(value);
   const rest = [...INTRODUCED, XML_ELEMENT].reduce((safe, pattern) => safe.replace(pattern, masked), text);
-  return withoutSettings(rest);
-}
-
-function withoutSettings(text: string): string {
-  let safe = "";
-  let copied = 0;
-  SETTING.lastIndex = 0;
-  for (let found = SETTING.exec(text); found; found = SETTING.exec(text)) {
-    const [, word = "", sign = "", value = ""] = found;
-    const start = found.index + word.length + sign.length;
-    const name = text.slice(Math.max(0, found.index - 12), found.index) + word;
-    // In `A_KEY=x;B_TOKEN=y`, as in a connection string, the next setting is no part of the value.
-    const [own = ""] = value.split(/[;&,](?=[\w-]+=)/, 1);
-    SETTING.lastIndex = start + own.length;
-    if (!isSecretSetting(name, sign, own)) continue;
-    safe += text.slice(copied, start) + mask(own);
-    copied = start + own.length;
-  }
-  return safe + text.slice(copied);
+  return rest.replace(SETTING, (whole, word: string, sign: string, value: string, at: number) => {
+    const name = rest.slice(Math.max(0, at - 24), at) + word;
+    return isSecretSetting(name, sign, value) && !mustShow(value) ? word + sign + mask(value) : whole;
+  });
 }
 
 function isSecretSetting(name: string, sign: string, value: string): boolean {
-  if (mustShow(value)) return false;
-  const isLiteral =
-    /["']$/.test(sign) ||
-    (sign === "=" && /[A-Z]{3}$|-[a-z-]+$|Password$/.test(name) && !/^[\w.]+[([]/.test(value));
-  if (!isLiteral && EXPRESSION.test(value)) return false;
-  if (SECRET_NAME.test(name) && (isLiteral ? value.length >= 4 : value.length >= 6 && /\d/.test(value))) {
-    return true;
-  }
-  return value.length >= 16 && (isLiteral || /\d/.test(value)) && looksGenerated(value);
+  const isOutsideCode = sign === "=" && VARIABLE_OR_OPTION.test(name) && !/^[\w.]+[([]/.test(value);
+  const isLiteral = isOutsideCode || /["']$/.test(sign);
+  if (!isLiteral && (EXPRESSION.test(value) || !/\d/.test(value))) return false;
+  if (SECRET_NAME.test(name)) return value.length >= (isLiteral ? 4 : 6);
+  return value.length >= 16 && looksGenerated(value);
 }
 
 /** A script may keep an encoded command under an innocent name, and decode it later. */

@@ -135,7 +135,7 @@ export class Reach {
       await this.#walk(name, visit);
     };
     await enterGit(start);
-    const walk = new Walk(this.root, true, this.signal);
+    const walk = new Walk({ root: this.root }, { includeIgnored: true }, this.signal);
     for await (const batch of walk.batches(start, NAMES_PER_TURN)) {
       for (const entry of batch) {
         visit(entry);
