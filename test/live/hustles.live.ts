@@ -73,7 +73,7 @@ test("a compaction keeps the user's rule, or changes nothing", async () => {
     expect(result.tokensAfter).toBeLessThan(result.tokensBefore);
     expect(JSON.stringify(live.loop.messages)).toContain(RULE);
   } else {
-    expect(result.reason).toBeOneOf([...POOR_ANSWERS, "no_gain"]);
+    expect(result.reason).toBeOneOf([...POOR_ANSWERS, "summary_not_smaller"]);
     expect(live.loop.messages).toEqual(messages);
   }
   expectAcceptedAndCounted(live);

@@ -11,6 +11,13 @@ const CUT_OFF = /length|max_tokens|incomplete|context_window/i;
 const REFUSED = /refusal|filter|safety|prohibited|blocklist|recitation|guardrail/i;
 const UNEXPLAINED = /other|error|failed|abort|cancel|insufficient/i;
 
+interface Integration extends BaseChatModel {
+  model?: unknown;
+  modelName?: unknown;
+  fields?: object;
+  defaultOptions?: object;
+}
+
 /** A LangChain chat model as a model for a rig. */
 export function fromLangChain(chatModel: BaseChatModel): Model {
   if (typeof chatModel?.invoke !== "function" || typeof chatModel._llmType !== "function") {
@@ -19,7 +26,7 @@ export function fromLangChain(chatModel: BaseChatModel): Model {
       "must be a LangChain chat model with no tools bound, such as new ChatOpenAI()",
     );
   }
-  const { model, modelName } = chatModel as { model?: unknown; modelName?: unknown };
+  const { model, modelName } = chatModel as Integration;
   const configured = configurator(chatModel);
   return {
     specificationVersion: "v2",
@@ -40,33 +47,29 @@ export function fromLangChain(chatModel: BaseChatModel): Model {
   };
 }
 
-/**
- * Most integrations take settings only in their constructor, so a call with settings goes to a copy. A class of
- * the user's own may have any constructor, and gets them as call options alone.
- */
+/** Most integrations take settings only in their constructor, so a call with settings goes to a copy. */
 function configurator(chatModel: BaseChatModel): (settings: CallSettings) => BaseChatModel {
-  const Class = chatModel.constructor as new (fields: object) => BaseChatModel;
-  const canCopy = chatModel.lc_serializable && Object.hasOwn(Class, "lc_name");
-  // ChatOpenAI leaves its `configuration` out of `lc_kwargs`.
-  const { fields = chatModel.lc_kwargs, defaultOptions } = chatModel as BaseChatModel & Constructed;
-  const copies = new Map<string, BaseChatModel>();
+  const copies = new Map([["{}", chatModel]]);
   return (settings) => {
     const changes = fieldsOf(settings);
     const key = JSON.stringify(changes);
-    if (!canCopy || key === "{}") return chatModel;
-    if (!copies.has(key)) {
-      copies.set(
-        key,
-        Object.assign(new Class({ ...fields, ...changes }), defaultOptions && { defaultOptions }),
-      );
-    }
+    if (!copies.has(key)) copies.set(key, copyOf(chatModel, changes) ?? chatModel);
     return copies.get(key)!;
   };
 }
 
-interface Constructed {
-  fields?: object;
-  defaultOptions?: object;
+/** Nothing, for a class that cannot be built again from its fields. It gets the settings as call options alone. */
+function copyOf(chatModel: Integration, changes: object): BaseChatModel | undefined {
+  if (!chatModel.lc_serializable) return undefined;
+  const Class = chatModel.constructor as new (fields: object) => Integration;
+  // ChatOpenAI leaves its `configuration` out of `lc_kwargs`.
+  const { fields = chatModel.lc_kwargs, defaultOptions, model } = chatModel;
+  try {
+    const copy = Object.assign(new Class({ ...fields, ...changes }), defaultOptions && { defaultOptions });
+    return copy.model === model ? copy : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** The output cap under each name that integrations give it. */
