@@ -3,6 +3,8 @@ import { PAGE_LENGTH, type Head } from "../store.js";
 import { DELETION_PAGE_LENGTH, DELETION_PAGE_RECORDS, PAGE_BYTES } from "./database.js";
 import type { Append, RecordRow, SessionRow } from "./database.js";
 import { BUSY_TIMEOUT_MS, formatOf } from "./sqlite-file.js";
+import { queryCache, takeUpTo } from "./sqlite-statements.js";
+import { sqliteRecords } from "./sqlite-records.js";
 
 export type SqliteQueries = ReturnType<typeof sqliteQueries>;
 
@@ -10,13 +12,8 @@ export type SqliteQueries = ReturnType<typeof sqliteQueries>;
 const CHECKPOINT_WAIT_MS = 20;
 
 export function sqliteQueries(db: Sqlite.Database) {
-  // Statements are prepared on first use, since those that write do not fit a read-only store of format 1.
-  const prepared = new Map<string, Sqlite.Statement>();
-  function query<Row = never>(sql: string) {
-    if (!prepared.has(sql)) prepared.set(sql, db.prepare(sql));
-    return prepared.get(sql) as Sqlite.Statement<unknown[], Row>;
-  }
-
+  const query = queryCache(db);
+  const records = sqliteRecords(query);
   const updatedAt = formatOf(db) === 1 ? "NULL" : "updated_at";
   const session = `id, owner, created_at AS createdAt, ${updatedAt} AS updatedAt, epoch, length`;
 
@@ -57,16 +54,15 @@ export function sqliteQueries(db: Sqlite.Database) {
   function append({ id, epoch, seq, from, bodies, length }: Append, now: string): Head | undefined {
     const met = headOf(id);
     if (met?.epoch !== epoch || met.length !== seq) return met;
-    const insert = query("INSERT OR REPLACE INTO records VALUES (?, ?, ?)");
-    bodies.forEach((body, at) => insert.run(met.key, from + at, body));
+    bodies.forEach((body, at) => records.put(met.key, from + at, body));
     const advance = query("UPDATE sessions SET length = ?, updated_at = max(updated_at, ?) WHERE key = ?");
     advance.run(length, now, met.key);
     return met;
   }
 
-  function erase(id: string): void {
-    query("DELETE FROM records WHERE session = (SELECT key FROM sessions WHERE id = ?)").run(id);
-    query("DELETE FROM sessions WHERE id = ?").run(id);
+  function erase(sessions: readonly { key: number }[]): void {
+    records.erase(sessions.map(({ key }) => key));
+    for (const { key } of sessions) query("DELETE FROM sessions WHERE key = ?").run(key);
   }
 
   const ownedBy = (owner: string | null) => (owner === null ? "@owner IS NULL" : "owner = @owner");
@@ -93,18 +89,21 @@ export function sqliteQueries(db: Sqlite.Database) {
         `SELECT ${session} FROM sessions WHERE ${ownedBy(owner)} AND id > @after ORDER BY id LIMIT ${PAGE_LENGTH}`,
       ).all({ owner, after }),
 
-    delete: writing(erase),
+    delete: writing((id: string) => {
+      const head = headOf(id);
+      if (head) erase([head]);
+    }),
 
     deleteInactive: writing((since: string, owner: string | null) => {
-      const inactive = query<{ id: string; length: number }>(
-        `SELECT id, length FROM sessions WHERE ${ownedBy(owner)} AND updated_at < @since LIMIT ${DELETION_PAGE_LENGTH}`,
+      const inactive = query<{ key: number; id: string; length: number }>(
+        `SELECT key, id, length FROM sessions WHERE ${ownedBy(owner)} AND updated_at < @since LIMIT ${DELETION_PAGE_LENGTH}`,
       );
       const page = takeUpTo(
         DELETION_PAGE_RECORDS,
         inactive.iterate({ owner, since }),
         ({ length }) => length,
       );
-      for (const { id } of page) erase(id);
+      erase(page);
       return page.map(({ id }) => id);
     }),
 
@@ -119,13 +118,3 @@ export function sqliteQueries(db: Sqlite.Database) {
   };
 }
 
-/** The rows up to and including the one that reaches `limit`. */
-function takeUpTo<Row>(limit: number, rows: Iterable<Row>, sizeOf: (row: Row) => number): Row[] {
-  const taken: Row[] = [];
-  let size = 0;
-  for (const row of rows) {
-    taken.push(row);
-    if ((size += sizeOf(row)) >= limit) break;
-  }
-  return taken;
-}
