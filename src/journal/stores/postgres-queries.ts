@@ -21,27 +21,7 @@ const CREATE_OR_RESTORE = `
   ON CONFLICT (id) DO UPDATE SET epoch = nextval('hustle_epochs'), opens = s.opens + 1 WHERE $2 IS NULL OR s.owner = $2
   RETURNING ${session()}`;
 
-/**
- * A whole group in one statement. It waits for no row: a session that is locked comes back with no epoch. JSON holds
- * no line break, so the bodies travel as the lines of one text, which needs no escaping.
- */
-const COMMIT = `
-  WITH appends AS (
-    SELECT * FROM unnest($1::text[], $2::bigint[], $3::int[], $4::int[]) WITH ORDINALITY AS a (id, epoch, seq, length, n)
-  ), heads AS MATERIALIZED (
-    SELECT key, id, epoch, length FROM hustle_sessions WHERE id = ANY ($1::text[]) FOR NO KEY UPDATE SKIP LOCKED
-  ), accepted AS (
-    UPDATE hustle_sessions s SET length = a.length, updated_at = greatest(s.updated_at, $8)
-    FROM heads h JOIN appends a ON a.id = h.id AND a.epoch = h.epoch AND a.seq = h.length
-    WHERE s.id = ANY ($1::text[]) AND s.key = h.key RETURNING s.key, a.n
-  ), written AS (
-    INSERT INTO hustle_records (session, seq, body)
-    SELECT key, seq, body FROM unnest($5::int[], $6::int[], string_to_array($7, chr(10))) AS r (n, seq, body) JOIN accepted USING (n)
-    ON CONFLICT (session, seq) DO UPDATE SET body = excluded.body
-  )
-  SELECT id, epoch::float8, length FROM heads
-  UNION ALL
-  SELECT id, NULL, NULL FROM hustle_sessions WHERE id = ANY (ARRAY(SELECT unnest($1::text[]) EXCEPT SELECT id FROM heads))`;
+const COMMIT = "SELECT * FROM hustle_commit($1, $2, $3, $4, $5, $6, $7, $8)";
 
 const OF_SESSION = "session = (SELECT key FROM hustle_sessions WHERE id = $1)";
 

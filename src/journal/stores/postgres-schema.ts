@@ -29,6 +29,38 @@ const FORMAT_1 = `
   INSERT INTO hustle_format SELECT 1 WHERE NOT EXISTS (SELECT FROM hustle_format)`;
 
 /**
+ * A whole group of appends in one statement. It waits for no row: a session that is locked comes back with no epoch.
+ * JSON holds no line break, so the bodies travel as the lines of one text, which needs no escaping.
+ *
+ * Planning costs more than a small commit does. A function keeps its plan, as a prepared statement would, but also
+ * behind a pooler. The settings make that one plan fit tables and groups of any size.
+ */
+const COMMIT_FUNCTION = `
+  CREATE OR REPLACE FUNCTION hustle_commit(
+    ids text[], epochs bigint[], seqs int[], lengths int[], line_appends int[], line_seqs int[], lines text, stamp text
+  ) RETURNS TABLE (id text, epoch float8, length int) LANGUAGE plpgsql
+  SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
+  #variable_conflict use_column
+  BEGIN RETURN QUERY
+    WITH appends AS (
+      SELECT * FROM unnest(ids, epochs, seqs, lengths) WITH ORDINALITY AS a (id, epoch, seq, length, n)
+    ), heads AS MATERIALIZED (
+      SELECT key, id, epoch, length FROM hustle_sessions WHERE id = ANY (ids) FOR NO KEY UPDATE SKIP LOCKED
+    ), accepted AS (
+      UPDATE hustle_sessions s SET length = a.length, updated_at = greatest(s.updated_at, stamp)
+      FROM heads h JOIN appends a ON a.id = h.id AND a.epoch = h.epoch AND a.seq = h.length
+      WHERE s.id = ANY (ids) AND s.id = h.id RETURNING s.key, a.n
+    ), written AS (
+      INSERT INTO hustle_records (session, seq, body)
+      SELECT key, seq, body FROM unnest(line_appends, line_seqs, string_to_array(lines, chr(10))) AS r (n, seq, body)
+      JOIN accepted USING (n) ON CONFLICT (session, seq) DO UPDATE SET body = excluded.body
+    )
+    SELECT id, epoch::float8, length FROM heads
+    UNION ALL
+    SELECT id, NULL, NULL FROM hustle_sessions WHERE id = ANY (ARRAY(SELECT unnest(ids) EXCEPT SELECT id FROM heads));
+  END $$`;
+
+/**
  * Format 1 does not say when a session was last used, so each counts as used now. Running writers queue behind
  * an ALTER that waits for its lock, so it gives up soon and is tried again.
  *
@@ -51,6 +83,7 @@ const FORMAT_2 = `
   CREATE TRIGGER old_writer BEFORE UPDATE ON hustle_sessions FOR EACH ROW
     WHEN (NEW.opens = OLD.opens AND CASE WHEN OLD.opens = 0 THEN NEW.length > OLD.length ELSE NEW.epoch <> OLD.epoch END)
     EXECUTE FUNCTION hustle_old_writer();
+  ${COMMIT_FUNCTION};
   UPDATE hustle_format SET version = 2 WHERE version = 1`;
 
 /** The step at index n leads from format n to the next. */

@@ -117,4 +117,3 @@ export function sqliteQueries(db: Sqlite.Database) {
     close: () => void db.close(),
   };
 }
-

@@ -51,7 +51,9 @@ export function sqliteRecords(query: Query) {
     for (const place of takeUpTo(erasedBytes, live().iterate(), ({ bytes }) => bytes)) moveToEnd(place);
     const firstLive = live().get();
     const lastSafe = firstLive
-      ? query<Place>(`SELECT rowid FROM records WHERE rowid < ? ORDER BY rowid DESC LIMIT 1 OFFSET ${MARGIN_ROWS}`).get(firstLive.rowid)
+      ? query<Place>(
+          `SELECT rowid FROM records WHERE rowid < ? ORDER BY rowid DESC LIMIT 1 OFFSET ${MARGIN_ROWS}`,
+        ).get(firstLive.rowid)
       : { rowid: Infinity };
     if (!lastSafe) return;
     query(
