@@ -1,70 +1,53 @@
 #!/usr/bin/env node
-/** The `hustle` command. It opens stores read-only. */
+/** The `hustle` command. */
 import { parseArgs } from "node:util";
 import { codeOf, messageOf } from "../errors.js";
-import { boundedStore } from "../journal/bounded-store.js";
-import type { Store } from "../journal/store.js";
-import { postgresStore } from "../journal/stores/postgres.js";
-import { sqliteStore } from "../journal/stores/sqlite.js";
-import { auditReport, sessionsReport } from "./reports.js";
-import { asJson, auditTables, harmless, sessionsTable } from "./text.js";
+import { complain, UsageError, type Command } from "./command.js";
+import { audit } from "./commands/audit.js";
+import { prune } from "./commands/prune.js";
+import { sessions } from "./commands/sessions.js";
+import { usage } from "./commands/usage.js";
+import { commandHelp, overview } from "./help.js";
 
-const STORE_TIMEOUT_MS = 60_000;
+const COMMANDS = new Map<string, Command>([
+  ["sessions", sessions],
+  ["audit", audit],
+  ["usage", usage],
+  ["prune", prune],
+]);
 
-const HELP = `Usage:
-  hustle sessions STORE            List the sessions
-  hustle audit STORE [SESSION]     Show the runs, and totals by hustle and model
-
-STORE is the path of a SQLite file, or a postgres:// URL. It is only read.
-
-Options:
-  --owner OWNER   Only this owner's sessions
-  --json          Print JSON instead of tables
-  -h, --help      Show this text
-
-Exit codes: 0 done, 1 the store or the session could not be read, 2 wrong usage.`;
-
-class UsageError extends Error {}
-
-async function main(): Promise<string> {
-  const { values, positionals } = parseArgs({
+/** Options may come before the command's name, so those of all commands are parsed. */
+function parse() {
+  const options = [...COMMANDS.values()]
+    .flatMap((command) => Object.entries(command.options))
+    .map(([name, { value }]) => [name, { type: value ? "string" : "boolean" }] as const);
+  return parseArgs({
     allowPositionals: true,
-    options: { owner: { type: "string" }, json: { type: "boolean" }, help: { type: "boolean", short: "h" } },
+    options: { ...Object.fromEntries(options), help: { type: "boolean", short: "h" } },
   });
-  if (values.help) return HELP;
-  const [command, location, sessionId, ...extra] = positionals;
-  if (command !== "sessions" && command !== "audit") {
-    throw new UsageError('The command must be "sessions" or "audit"');
-  }
-  if (!location) throw new UsageError("STORE is missing");
-  if (extra.length > 0 || (sessionId !== undefined && command === "sessions")) {
-    throw new UsageError("There are too many arguments");
-  }
-  if (sessionId !== undefined && values.owner !== undefined) {
-    throw new UsageError("Give SESSION or --owner, not both");
-  }
-
-  const store = boundedStore(open(location), STORE_TIMEOUT_MS);
-  try {
-    if (command === "sessions") {
-      return (values.json ? asJson : sessionsTable)(await sessionsReport(store, values.owner));
-    }
-    return (values.json ? asJson : auditTables)(await auditReport(store, sessionId, values.owner));
-  } finally {
-    await store.close();
-  }
 }
 
-function open(location: string): Store {
-  // Anything that looks like a URL may hold a password, and must not be echoed as a file name.
-  const openStore = location.includes("://") ? postgresStore : sqliteStore;
-  return openStore(location, { readOnly: true });
+async function main(): Promise<string> {
+  const { values, positionals } = parse();
+  const [name = "", ...args] = positionals;
+  const command = COMMANDS.get(name);
+  if (values.help) return command ? commandHelp(name, command) : overview(COMMANDS);
+  if (!command) throw new UsageError(`The command must be one of: ${[...COMMANDS.keys()].join(", ")}`);
+
+  const foreign = Object.keys(values).find((option) => !(option in command.options));
+  if (foreign) throw new UsageError(`--${foreign} is not an option of ${name}`);
+  const missing = command.parameters.find((parameter, at) => !args[at] && !parameter.startsWith("["));
+  if (missing) throw new UsageError(`${missing} is missing`);
+  if (args.length > command.parameters.length) throw new UsageError("There are too many arguments");
+  return command.run(args, values);
 }
 
 try {
   console.log(await main());
 } catch (error) {
-  const isUsage = error instanceof UsageError || codeOf(error)?.startsWith("ERR_PARSE_ARGS");
-  console.error(`hustle: ${harmless(messageOf(error))}${isUsage ? "\nTry hustle --help" : ""}`);
-  process.exitCode = isUsage ? 2 : 1;
+  complain(messageOf(error));
+  if (error instanceof UsageError || codeOf(error)?.startsWith("ERR_PARSE_ARGS")) {
+    console.error("Try hustle --help");
+    process.exitCode = 2;
+  }
 }

@@ -2,10 +2,11 @@ import { readdirSync, readFileSync } from "node:fs";
 import { sqliteStore } from "hustle-runtime";
 import { postgresStore } from "hustle-runtime/postgres";
 import { assessment } from "hustle-runtime/testing";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
+import { describeEachOldStore } from "../journal/format-1/stores.js";
 import { node, tempFolder } from "../support/files.js";
 import { workLog } from "../support/messages.js";
-import { gate, heldAt, httpError, LS, testRig } from "../support/rig.js";
+import { collect, gate, heldAt, httpError, LS, testRig } from "../support/rig.js";
 import { freshDatabase, postgresServer } from "../support/stores.js";
 
 const hustle = (...args) => node(["dist/cli/main.js", ...args]);
@@ -34,7 +35,9 @@ for (const [kind, newLocation, openStore] of [
       const { a } = await liveStore(location, openStore);
       const sessions = await hustle("sessions", location);
       expect(sessions).toMatchObject({ code: 0, stderr: "" });
-      expect(sessions.stdout).toMatch(/\| a +\| x\\u202e\\\|y \| 20\S+ \| +9 \| +3 \| +1 \| Build fix \|/);
+      expect(sessions.stdout).toMatch(
+        /\| a +\| x\\u202e\\\|y \| 20\S+ \| 20\S+ \| +\d+ \| +3 \| +1 \| Build fix \|/,
+      );
 
       const { stdout } = await hustle("audit", location, "a");
       expect(stdout).toMatch(
@@ -65,10 +68,70 @@ for (const [kind, newLocation, openStore] of [
       await a.setTitle("Still mine");
     });
 
+    /** Each session has one review, made that many days ago. */
+    async function agedStore(...sessions) {
+      const location = await newLocation();
+      const { rig } = testRig({ store: openStore(location), script: () => ({ ...assessment(), usage }) });
+      const now = Date.now();
+      for (const [id, owner, days] of sessions) {
+        vi.setSystemTime(now - days * 86_400_000);
+        await (await rig.openSession({ id, owner })).reviewPermission(LS);
+      }
+      vi.useRealTimers();
+      return { location, rig };
+    }
+
+    test("usage adds up by owner, since a time", async () => {
+      const { location } = await agedStore(
+        ["a", "y", 40],
+        ["b", "x", 40],
+        ["c", undefined, 2],
+        ["a", "y", 1],
+      );
+      const tokens = async (...args) =>
+        JSON.parse((await hustle("usage", location, "--json", ...args)).stdout).map((row) => [
+          row.owner,
+          row.inputTokens,
+        ]);
+      expect(await tokens()).toEqual([
+        [undefined, 9000],
+        ["x", 9000],
+        ["y", 18_000],
+      ]);
+      expect(await tokens("--since", "1w")).toEqual([
+        [undefined, 9000],
+        ["y", 9000],
+      ]);
+      expect(await tokens("--since", "2001-01-01", "--owner", "y")).toEqual([["y", 18_000]]);
+      expect((await hustle("usage", location)).stdout).toMatch(
+        /\| y +\| permission\.review \| \S+ +\| +2 \| +0 \| +0 \| +18000 \| +14 \|/,
+      );
+    });
+
+    test("prune lists, and deletes only with --yes", async () => {
+      const { location, rig } = await agedStore(
+        ["a", "x", 40],
+        ["b", "y", 31],
+        ["c", "x", 40],
+        ["c", "x", 29],
+      );
+      const left = async () => (await collect(rig.listSessions())).map(({ id }) => id);
+      const prune = async (...args) => (await hustle("prune", location, "--inactive", "30d", ...args)).stdout;
+      expect(await prune()).toMatch(/\| a .*\n\| b .*\n\nAdd --yes to delete 2 sessions/);
+      expect(await prune("--yes", "--owner", "")).toMatch(/^No session/);
+      expect(await left()).toEqual(["a", "b", "c"]);
+      expect(await prune("--yes", "--owner", "x")).toMatch(/\| a .*\n\nDeleted 1 session /);
+      expect(JSON.parse(await prune("--yes", "--json"))).toMatchObject({
+        deleted: true,
+        sessions: [{ id: "b" }],
+      });
+      expect(await left()).toEqual(["c"]);
+    });
+
     test("it creates no store", async () => {
       const location = await newLocation();
-      for (const _ of [1, 2]) {
-        expect(await hustle("sessions", location)).toMatchObject({
+      for (const args of [["sessions"], ["prune", "--inactive=1d", "--yes"], ["sessions"]]) {
+        expect(await hustle(...args, location)).toMatchObject({
           code: 1,
           stderr: expect.stringMatching(/missing|holds no/),
         });
@@ -76,6 +139,32 @@ for (const [kind, newLocation, openStore] of [
     });
   });
 }
+
+describeEachOldStore((load) => {
+  test("one unreadable session does not hide the others", async () => {
+    const { location, run } = await load();
+    await run(
+      "UPDATE records SET body = '{' WHERE seq = 1 AND session = (SELECT key FROM sessions WHERE id = 'clipped')",
+    );
+    for (const [command, shown] of [
+      ["sessions", /clipped .*\(unreadable\)[^]*Tuesday's build/],
+      ["audit", /synced .*completed/],
+      ["usage", /tenant +\| context\.compact .*\| +6 \|/],
+    ]) {
+      expect(await hustle(command, location)).toEqual({
+        code: 1,
+        stdout: expect.stringMatching(shown),
+        stderr: expect.stringMatching(/^hustle: Cannot read session clipped: .*not JSON\n$/),
+      });
+    }
+  });
+
+  test("prune neither guesses at times nor migrates", async () => {
+    const { location, version } = await load();
+    const { code, stderr } = await hustle("prune", location, "--inactive", "0s", "--yes");
+    expect([code, stderr, await version()]).toEqual([1, expect.stringContaining("no time of last use"), 1]);
+  });
+});
 
 test("it leaves a closed SQLite file as it was", async () => {
   const folder = tempFolder();
@@ -93,6 +182,13 @@ test.each([
   [["sessions"]],
   [["sessions", "s.db", "more"]],
   [["audit", "s.db", "--jsno"]],
+  [["audit", "s.db", "a", "--owner", "x"]],
+  [["sessions", "s.db", "--yes"]],
+  [["usage", "s.db", "--since", "yesterday"]],
+  [["usage", "s.db", "--since", "2030-02-30"]],
+  [["prune", "s.db", "--yes"]],
+  [["prune", "s.db", "--inactive", "30"]],
+  [["prune", "s.db", "--inactive", "6m"]],
 ])("%j is wrong usage", async (args) => {
   expect(await hustle(...args)).toEqual({
     code: 2,
@@ -106,6 +202,7 @@ test("--help explains it, and an error never shows a password", async () => {
     code: 0,
     stdout: expect.stringContaining("hustle audit STORE [SESSION]"),
   });
+  expect((await hustle("prune", "--help")).stdout).toContain("--inactive TIME");
   for (const scheme of ["postgres", "mysql"]) {
     const { code, stderr } = await hustle("sessions", `${scheme}://me:HUSH@/db?host=${tempFolder()}`);
     expect([code, stderr.includes("HUSH")]).toEqual([1, false]);

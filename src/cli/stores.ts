@@ -1,0 +1,52 @@
+import { messageOf, StoreError } from "../errors.js";
+import { boundedStore } from "../journal/bounded-store.js";
+import type { Store } from "../journal/store.js";
+import { postgresStore } from "../journal/stores/postgres.js";
+import { sqliteStore } from "../journal/stores/sqlite.js";
+import { listSessions, notFound } from "../supervisor/archive.js";
+import { complain, UsageError } from "./command.js";
+
+const STORE_TIMEOUT_MS = 60_000;
+
+/** Opens the store for as long as `use` runs. Read-only, it neither creates nor migrates one. */
+export async function withStore<T>(
+  location: string,
+  use: (store: Store) => Promise<T>,
+  { readOnly = true } = {},
+): Promise<T> {
+  // Anything that looks like a URL may hold a password, and must not be echoed as a file name.
+  const open = location.includes("://") ? postgresStore : sqliteStore;
+  const store = boundedStore(open(location, { readOnly }), STORE_TIMEOUT_MS);
+  try {
+    return await use(store);
+  } finally {
+    await store.close();
+  }
+}
+
+/** The one session that is named, or else all, or all of one owner. */
+export async function select(store: Store, id?: string, owner?: string) {
+  if (id === undefined) return listSessions(store, owner);
+  if (owner !== undefined) throw new UsageError("Give SESSION or --owner, not both");
+  if (!(await store.describe(id))) throw notFound(id);
+  return [{ id }];
+}
+
+/** Waits for a reading of one session. If that session is damaged, it says so and resolves to nothing. */
+export async function ifReadable<T>(store: Store, id: string, reading: Promise<T>): Promise<T | undefined> {
+  try {
+    return await reading;
+  } catch (error) {
+    if (error instanceof StoreError && !["corrupt", "not_found"].includes(error.reason)) throw error;
+    // One that was deleted since it was listed is no fault.
+    if (await store.describe(id)) complain(`Cannot read session ${id}: ${messageOf(error)}`);
+    return undefined;
+  }
+}
+
+/** `Array.fromAsync`, which Node 20 lacks. */
+export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
+  const all: T[] = [];
+  for await (const item of items) all.push(item);
+  return all;
+}
