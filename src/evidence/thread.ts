@@ -40,6 +40,9 @@ export class Thread {
     if (this.#isStopped) return;
     const { script, policy, heartbeatMs } = this.#options;
     this.#piscina = new Piscina({
+      // Piscina looks this up at once. After `connect`, tsx could hand it a second, unconnected copy of the script.
+      filename: script,
+      name: "perform",
       minThreads: 1,
       maxThreads: 1,
       // Loops mostly wait for the model, so there is no need to limit them here.
@@ -55,7 +58,6 @@ export class Thread {
     const [port, cancelPort] = [this.#toHost.port2, this.#toWorker.port2];
     const setup: Setup = { policy, port, cancelPort, vitals: this.vitals.buffer, heartbeatMs };
     await this.#piscina.run(setup, {
-      filename: script,
       name: "connect",
       transferList: [port, cancelPort] as never,
     });
@@ -65,10 +67,7 @@ export class Thread {
 
   /** Piscina would answer a `signal` by killing the thread, so cancellation goes by message. */
   perform(dispatch: Dispatch): Promise<TaskResult> {
-    return this.#piscina!.run(dispatch, {
-      filename: this.#options.script,
-      name: "perform",
-    }) as Promise<TaskResult>;
+    return this.#piscina!.run(dispatch) as Promise<TaskResult>;
   }
 
   cancel(ticket: number): void {
