@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { install, quickStart, sources, toolModule } from "./project.js";
+import { toolModule } from "../support/project.js";
+import { install, quickStart, sources } from "./project.js";
 
 const files = {
   "notes.txt": "A needle.",

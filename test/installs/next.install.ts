@@ -1,7 +1,8 @@
 import { renameSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { tempFolder, writeFiles } from "../support/files.js";
-import { install, quickStart, toolModule } from "./project.js";
+import { toolModule } from "../support/project.js";
+import { install, quickStart } from "./project.js";
 import { freePort, startServer } from "./server.js";
 
 const IMPORT = /^import [^;]*;$/gm;

@@ -54,11 +54,3 @@ export async function install({ manager = "npm", source = sources["the tarball"]
   const node = (...args) => (manager === "yarn" ? exec("yarn", "node", ...args) : exec("node", ...args));
   return { ...options, exec, node };
 }
-
-/** A module with an evidence tool that answers with the value of `expression`. */
-export const toolModule = (expression) => `
-  import { defineEvidenceTool } from "hustle-runtime/tools";
-  import { z } from "zod";
-  export const own = defineEvidenceTool({
-    module: import.meta.url, name: "own", description: "A test.", input: z.object({}), prepare: () => [], run: () => ${expression},
-  });`;

@@ -13,3 +13,11 @@ export function linkPackages(folder, names?) {
   if (!names) link(projectRoot, "hustle-runtime");
   return folder;
 }
+
+/** A module with an evidence tool that answers with the value of `expression`. */
+export const toolModule = (expression) => `
+  import { defineEvidenceTool } from "hustle-runtime/tools";
+  import { z } from "zod";
+  export const own = defineEvidenceTool({
+    module: import.meta.url, name: "own", description: "A test.", input: z.object({}), prepare: () => [], run: () => ${expression},
+  });`;
