@@ -65,9 +65,10 @@ test("the scripted model is an AI SDK model in a project whose lib has dom", asy
 test("the tarball holds no code that a file tracer misses: nothing stale, and each thread's files are named", async () => {
   const base = join((await installedWith({})).cwd, "node_modules/hustle-runtime");
   const entries = [...Object.values(exports).map((entry) => entry.default ?? entry), ...Object.values(bin)];
+  // Next.js traces with `mixedModules`.
   const { fileList } = await nodeFileTrace(
     entries.map((entry) => join(base, entry)),
-    { base, ignore: ["../**"] },
+    { base, ignore: ["../**"], mixedModules: true },
   );
   const missed = readdirSync(base, { recursive: true })
     .filter((file) => file.endsWith(".js") && !fileList.has(file))

@@ -4,4 +4,4 @@ import { requirePeer } from "./peer-version.js";
 
 export * from "./ai-sdk.js";
 
-requirePeer(ai, "7.1.0");
+requirePeer(ai, "7.0.82");

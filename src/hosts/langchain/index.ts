@@ -6,5 +6,5 @@ import { requirePeer } from "../peer-version.js";
 export { fromLangChain } from "./chat-model.js";
 export { hustleMiddleware, type MiddlewareOptions } from "./middleware.js";
 
-requirePeer(langchain, "1.0.6");
-requirePeer(core, "1.0.6");
+requirePeer(langchain, "1.0.4");
+requirePeer(core, "1.0.4");
