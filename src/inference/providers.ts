@@ -22,9 +22,8 @@ const NOT_STORED = { store: false };
 
 const PROVIDERS: readonly Row[] = [
   // The OpenAI and Anthropic packages also serve local servers, so there the model's name decides.
-  { models: /^(google|vertex|azure|mistral|xai|gateway)\b|^[^:]*bedrock/, isHosted: true },
-  { models: /[:/](gpt-\d|o\d|claude-|gemini-|grok-)/, isHosted: true },
-  { models: /^scripted:/, isHosted: true },
+  { models: /^(google|vertex|azure|mistral|xai|gateway|scripted)\b|^[^:]*bedrock/, isHosted: true },
+  { models: /^[^:]*:((openai|anthropic|google|x-ai)\/)?(gpt-\d|o\d|claude-|gemini-|grok-)/, isHosted: true },
   {
     models: /^(openai|anthropic|google|vertex|azure|mistral|langchain)\b|^[^:]*bedrock/,
     countsStreams: true,
