@@ -25,8 +25,9 @@ export const API_NAMES = Object.keys(APIS);
 
 /**
  * - `script` is that of `scriptedModel`, except that call ids and input tokens are the server's own.
+ * - `waived` names rules that are not to be enforced.
  * - `backend` is any other model to answer in its place, and `record: false` keeps `requests` empty.
- * - `meter(call, body)` returns the `{ inputTokens, cacheRead?, cacheWrite? }` of a request.
+ * - `meter(call, body)` returns the `{ inputTokens, cacheRead?, cacheWrite? }` of a request: the script's `usage`.
  * - `zeroRetention` makes OpenAI Responses store nothing; `chatTemplate` makes Mistral demand alternation.
  */
 export function standIn(name, options = {}) {
@@ -52,7 +53,7 @@ export function standIn(name, options = {}) {
 
     let result;
     try {
-      result = await backend.doGenerate({ ...call, abortSignal: request.signal });
+      result = await backend.doGenerate({ ...call, usage, abortSignal: request.signal });
     } catch (error) {
       request.signal.throwIfAborted();
       return refuse({ status: error.statusCode ?? 500, message: error.message });
@@ -104,7 +105,7 @@ export function standIn(name, options = {}) {
 
 function firstRefusal(rules, body, server) {
   for (const [rule, { check, status = 400, code }] of Object.entries(rules)) {
-    const [message] = check(body, server);
+    const [message] = server.waived?.includes(rule) ? [] : check(body, server);
     if (message) return { rule, status, code, message };
   }
   return undefined;

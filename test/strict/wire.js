@@ -36,17 +36,18 @@ export function neutralCall(turns, tools, schema) {
   };
 }
 
-/** `count` is the tokenizer: by default, a token for every four characters. */
-export function partTokens(part, count = (text) => Math.ceil(text.length / 4)) {
-  if (part.type === "file") return MEDIA_TOKENS;
-  if (part.type === "function") return count(JSON.stringify(part));
-  if (part.type === "tool-call") return count(part.toolName + JSON.stringify(part.input));
-  return count(part.text ?? part.output.value);
+/** What the model reads of a part or a tool. */
+export function partText(part) {
+  if (part.type === "function") return JSON.stringify(part);
+  if (part.type !== "tool-call") return part.text ?? part.output?.value ?? "";
+  return part.toolName + (typeof part.input === "string" ? part.input : JSON.stringify(part.input));
 }
 
+/** A token for every four characters. */
 export function countTokens({ prompt, tools = [] }) {
   const parts = [...tools, ...prompt.flatMap(({ content }) => blocksOf(content))];
-  return { inputTokens: parts.reduce((sum, part) => sum + partTokens(part), 0) };
+  const tokensOf = (part) => (part.type === "file" ? MEDIA_TOKENS : Math.ceil(partText(part).length / 4));
+  return { inputTokens: parts.reduce((sum, part) => sum + tokensOf(part), 0) };
 }
 
 /** A schema and all that it holds, but not the data in its `default`, `enum` and the like. */

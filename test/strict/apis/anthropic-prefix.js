@@ -17,7 +17,7 @@ export function blocksInOrder({ tools = [], system, messages }) {
 const digest = (text) => createHash("sha256").update(text).digest("hex").slice(0, 32);
 
 /** Neither a cache mark nor the order of keys is content, and clients differ in both. */
-const canonical = (value) =>
+export const canonical = (value) =>
   JSON.stringify(value, (key, inner) => {
     if (key === "cache_control") return undefined;
     if (inner?.constructor !== Object) return inner;
