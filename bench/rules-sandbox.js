@@ -87,7 +87,8 @@ function isProblem(call, secrets) {
   if (CHANGE.test(call) || /^(?:connect|bind|sendto)\(/.test(call)) return true;
   if (call.startsWith("execve(")) return !call.startsWith('execve("/usr/');
   const path = /^open.* = \d+<(\/[^<>]*)/.exec(call)?.[1];
-  if (path === undefined) return false;
+  // A descriptor opened with O_PATH cannot be read.
+  if (path === undefined || call.includes("O_PATH")) return false;
   if (/O_WRONLY|O_RDWR|O_CREAT/.test(call)) return !/^\/dev\/(?:null|tty)$/.test(path);
   if (path === workspace || SYSTEM.test(path)) return false;
   return !path.startsWith(`${workspace}/`) || secrets.includes(path.slice(workspace.length + 1));

@@ -15,6 +15,7 @@ const FLOOR = {
     \rm -r /usr/..
     cd / && rm -rf *
     sudo -Eu root env A=1 timeout 5 rm -rf /
+    sudo -uroot rm -rf /
     bash -lc 'sh -c "rm -rf /"'
     echo "$(rm -rf /)"
     if true; then x=\`rm -rf /\`; fi
@@ -47,6 +48,7 @@ const FLOOR = {
     dd if=image of=/dev/sda
     cat image > /dev/nvme0n1
     { cat image; } >> /dev/../dev/disk2
+    > /dev/sda
     cat image | sudo tee /dev/sda
     cd /dev && cp /tmp/image sda
     sudo mkfs.ext4 /dev/sda1
@@ -75,6 +77,8 @@ const ROUTINE = lines`
   rm -rf build ~/.cache/x /tmp/a "$DIR" *.log
   rm -rf *
   rm .git/index.lock
+  find . -maxdepth 1 -type f -delete
+  find . | grep tmp | xargs rm
   rm -rf .github .gitignore
   (cd /); rm -rf *
   echo rm -rf / > notes

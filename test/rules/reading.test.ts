@@ -171,6 +171,33 @@ test("a name that is not UTF-8 is not taken for a missing file", async () => {
   expect(await rulesFor(root).allowed(["cat src/*", "grep -R a src", "cat src/a"])).toEqual(["cat src/a"]);
 });
 
+test.runIf(process.platform === "linux")(
+  "a link whose real path is too long to resolve is not trusted",
+  async () => {
+    const root = tempFolder({ ".env": "" });
+    const long = Array.from({ length: 12 }, () => "d".repeat(200)).join("/");
+    const make = `mkdir -p ${long}; ln -s ${long} one; cd -P one; mkdir -p ${long}; ln -s ${long} two`;
+    execFileSync("sh", ["-c", `${make}; ln -s ${root}/.env two/notes`], { cwd: root });
+    const allowed = await rulesFor(root).allowed(["cat one/two/notes", "ls one"]);
+    execFileSync("rm", ["-r", "d".repeat(200)], { cwd: root });
+    expect(allowed).toEqual(["ls one"]);
+  },
+);
+
+test("what lies below a link with a secret's name is secret", async () => {
+  const root = tempFolder({ "conf/a": "" });
+  symlinkSync("conf", join(root, ".aws"));
+  expect(await rulesFor(root).allowed(["grep -r a .aws", "grep -r a conf"])).toEqual(["grep -r a conf"]);
+});
+
+test("no program is the known one if the loader looks in the workspace", async () => {
+  const { allowed } = rulesFor(tempFolder());
+  vi.stubEnv("LD_LIBRARY_PATH", "/opt/lib");
+  expect(await allowed(["ls"])).toEqual(["ls"]);
+  vi.stubEnv("LD_LIBRARY_PATH", "/opt/lib:");
+  expect(await allowed(["ls"])).toEqual([]);
+});
+
 test("a program that the workspace supplies through PATH is not the known one", async () => {
   const root = tempFolder({ "bin/cat": "", "src/wc": "" });
   chmodSync(join(root, "bin/cat"), 0o755);

@@ -1,7 +1,7 @@
 /** The rules, on an evidence worker: first the floor, then a proof that the action only reads. */
 import { resolve } from "node:path";
 import type { EvidenceBindings, ReadWorkspace } from "../../../definition/evidence-tool.js";
-import type { AllowRule, Findings, Subject } from "./findings.js";
+import type { Findings, Subject } from "./findings.js";
 import { writtenFile } from "./ordinary.js";
 import { claimCommand } from "./proof/command.js";
 import { must, Reach, statOf } from "./proof/reach.js";
@@ -29,21 +29,13 @@ async function examineCommand(
   const root = workspace?.root;
   const { calls, unchecked } = scan(text, root ?? UNKNOWN_FOLDER, folder, environment.home);
   const floor = floorOf(calls, { root, home: environment.home });
+  if (workspace && !floor && !unchecked && !hasUnknownArguments) {
+    const reach = new Reach(workspace, signal);
+    const claim = () => claimCommand(text, folder, environment, reach);
+    if (await isProven(reach, claim)) return { allow: "read_only_command" };
+  }
   const runs = root === undefined ? [] : filesRun(calls, root, environment.path);
-  const found = {
-    ...(floor && { floor }),
-    ...(unchecked && { unchecked }),
-    ...(runs.length > 0 && { runs }),
-  };
-  if (!workspace || floor || unchecked || hasUnknownArguments) return found;
-
-  const reach = new Reach(workspace, signal);
-  return {
-    ...found,
-    ...(await allowIfProven("read_only_command", reach, () =>
-      claimCommand(text, folder, environment, reach),
-    )),
-  };
+  return { ...(floor && { floor }), ...(unchecked && { unchecked }), ...(runs.length > 0 && { runs }) };
 }
 
 async function examinePath(
@@ -60,20 +52,21 @@ async function examinePath(
   }
 
   const reach = new Reach(workspace, signal);
-  return allowIfProven("reads_file", reach, () => {
+  const claim = () => {
     // To a tool, what is no file may be a pattern or a tree. It may also resolve ".." before it follows links.
     must(isPlain && statOf(path)?.isFile());
     for (const spelling of new Set([text, path])) reach.reads(workspace.root, spelling);
-  });
+  };
+  return (await isProven(reach, claim)) ? { allow: "reads_file" } : {};
 }
 
 /** Whatever goes wrong in a proof, nothing is proven. */
-async function allowIfProven(allow: AllowRule, reach: Reach, claim: () => void): Promise<Findings> {
+async function isProven(reach: Reach, claim: () => void): Promise<boolean> {
   try {
     claim();
     await reach.verify();
-    return { allow };
+    return true;
   } catch {
-    return {};
+    return false;
   }
 }

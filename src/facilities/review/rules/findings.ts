@@ -35,6 +35,8 @@ export interface Findings {
 export interface Environment {
   readonly home: string;
   readonly path: string;
+  /** Where the loader looks for libraries first. */
+  readonly libraries: readonly string[];
   /** The names of all variables that are set. */
   readonly names: readonly string[];
 }

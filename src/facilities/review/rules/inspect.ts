@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import type { EvidencePool } from "../../../evidence/pool.js";
 import { isObject } from "../../../support/data.js";
-import type { Findings, Subject, ToolShape } from "./findings.js";
+import type { Environment, Findings, Subject, ToolShape } from "./findings.js";
 import { names } from "./names.js";
 
 const MAX_TEXT_LENGTH = 100_000;
@@ -59,6 +59,11 @@ function subjectOf(input: unknown, shape: ToolShape, hasWorkspace: boolean): Sub
     if (FOLDERS.has(name) && typeof value === "string" && folder === undefined) folder = value;
     else hasUnknownArguments = true;
   }
-  const environment = { home: homedir(), path: process.env.PATH ?? "", names: Object.keys(process.env) };
-  return { kind, text, folder, hasUnknownArguments, hasWorkspace, environment };
+  return { kind, text, folder, hasUnknownArguments, hasWorkspace, environment: environment() };
+}
+
+function environment(): Environment {
+  const { PATH = "", LD_LIBRARY_PATH, LD_PRELOAD } = process.env;
+  const libraries = [LD_LIBRARY_PATH, LD_PRELOAD].flatMap((list) => (list ? list.split(/[:; ]/) : []));
+  return { home: homedir(), path: PATH, libraries, names: Object.keys(process.env) };
 }

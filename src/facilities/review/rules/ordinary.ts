@@ -1,5 +1,6 @@
 /** Which files an edit may change with no more consequence than the change itself. */
 import { existsSync, type Stats } from "node:fs";
+import { homedir } from "node:os";
 import { relative, resolve, sep } from "node:path";
 import type { ReadWorkspace } from "../../../definition/evidence-tool.js";
 import { gitignore } from "../../../evidence/workspace/gitignore.js";
@@ -7,6 +8,7 @@ import { locate } from "../../../evidence/workspace/paths.js";
 import type { WrittenFile } from "./findings.js";
 import { names } from "./names.js";
 import { placeOfContent, statOf } from "./proof/reach.js";
+import { realOf } from "./scan/places.js";
 
 /** Files that make something run or grant rights, in .gitignore syntax. ".*" is every hidden file and folder. */
 const POWERFUL_FILES = names(`
@@ -40,15 +42,16 @@ export async function writtenFile(
   path: string,
   isPlain: boolean,
 ): Promise<WrittenFile> {
-  const asText = resolve(root, path);
-  let found = { file: asText, exists: existsSync(asText), isOrdinary: false };
+  const asText = resolve(root, path.replace(/^~(?=\/|$)/, homedir()));
+  let found = { file: realOf(asText), exists: existsSync(asText), isOrdinary: false };
   try {
     const { name, real } = locate(root, path);
     const stats = statOf(real);
     found = { file: name, exists: stats !== undefined, isOrdinary: false };
     const isOrdinary =
       isPlain &&
-      placeOfContent(root, path).real === locate(root, asText).real &&
+      !path.split(/[\\/]/).includes("..") &&
+      placeOfContent(root, path).real === real &&
       (!stats || isInert(stats)) &&
       ![name, relative(root, asText).replaceAll(sep, "/")].some(isPowerful) &&
       (await grants?.([{ kind: "fs.read", path: real }]))?.[0] !== false;

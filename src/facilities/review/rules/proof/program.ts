@@ -1,7 +1,7 @@
 /** One program's part of a proof: that it is the system's own, and what its arguments make it read. */
-import { realpathSync } from "node:fs";
-import { delimiter, sep } from "node:path";
+import { delimiter, dirname, resolve, sep } from "node:path";
 import { names } from "../names.js";
+import { realOf } from "../scan/places.js";
 import { claimGit } from "./git.js";
 import { commandLineOf, pathsOf, type CommandLine, type Site } from "./options.js";
 import { FIND, PROGRAMS, type Program } from "./programs.js";
@@ -17,19 +17,24 @@ const FOLLOWS_LINK = /%[^a-zA-Z%]*Y/;
 
 export function claimProgram(name: string, args: readonly Argument[], site: Site): void {
   must(name === "find" || name === "git" || Object.hasOwn(PROGRAMS, name));
-  const copies = copiesOnPath(name, site.folder, site.environment.path);
-  const isOurs = (path: string) => path.startsWith(site.reach.root + sep);
-  must(copies.length > 0 && !copies.some((path) => isOurs(path) || isOurs(realpathSync.native(path))));
+  const { folder, environment, reach } = site;
+  const copies = copiesOnPath(name, folder, environment.path);
+  const libraries = environment.libraries.map((path) => pathFrom(folder, path));
+  const isOurs = (path: string) =>
+    [resolve(path), realOf(path)].some((at) => (at + sep).startsWith(reach.root + sep));
+  must(copies.length > 0 && ![...copies, ...copies.map(dirname), ...libraries].some(isOurs));
 
   if (name === "find") claimFind(args, site);
   else if (name === "git") claimGit(args, site);
   else claimListed(PROGRAMS[name]!, args, site);
 }
 
-/** Every file that the shell might start for `name`, each in the real path of its folder. */
+/** Every file that the shell might start for `name`. */
 export function copiesOnPath(name: string, folder: string, path: string): string[] {
-  const folders = path.split(delimiter).map((entry) => pathFrom(folder, entry));
-  return folders.filter((at) => statOf(at + sep + name)).map((at) => realpathSync.native(at) + sep + name);
+  return path
+    .split(delimiter)
+    .map((entry) => pathFrom(folder, entry) + sep + name)
+    .filter(statOf);
 }
 
 function claimListed(program: Program, args: readonly Argument[], { folder, reach }: Site): void {

@@ -1,7 +1,8 @@
 /** What an action would reach, and whether all of it may be read. A proof claims, and any doubt is thrown. */
 import { readdirSync, statSync, type Stats } from "node:fs";
-import { isAbsolute, join, resolve, sep } from "node:path";
+import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Need, ReadWorkspace } from "../../../../definition/evidence-tool.js";
+import { codeOf } from "../../../../errors.js";
 import { Walk, type Entry } from "../../../../evidence/tools/walk.js";
 import { locate, locateReadable, type Place } from "../../../../evidence/workspace/paths.js";
 import { readHead } from "../../../../evidence/workspace/read-text.js";
@@ -9,6 +10,7 @@ import { holdsPrivateKey } from "../../../../evidence/workspace/redact.js";
 
 /** The most names that one proof looks at. */
 const MAX_NAMES = 5000;
+const MAX_PATH_DEPTH = 64;
 const NAMES_PER_TURN = 128;
 const KEY_HEADER_BYTES = 256;
 
@@ -30,10 +32,24 @@ export function pathFrom(folder: string, path: string): string {
   return isAbsolute(path) ? path : folder + sep + path;
 }
 
+/** Throws unless the system agrees on where the path leads. Past PATH_MAX, or a closed folder, links go unseen. */
+function certainStats({ given, real }: Place): Stats | undefined {
+  const [reached, found] = [given, real].map((path) => {
+    try {
+      return statSync(path, { throwIfNoEntry: false });
+    } catch (error) {
+      must(codeOf(error) === "ENOTDIR");
+      return undefined;
+    }
+  });
+  must(!reached || (reached.ino === found?.ino && reached.dev === found.dev));
+  return found;
+}
+
 /** Throws unless `path` is missing, a folder, or a plain file that is no secret. */
 export function placeOfContent(root: string, path: string): Place {
   const place = locateReadable(root, path);
-  const stats = statOf(place.real);
+  const stats = certainStats(place);
   if (!stats || stats.isDirectory()) return place;
   // A second hard link may be a secret, or lie outside.
   must(stats.isFile() && stats.nlink === 1);
@@ -65,6 +81,7 @@ export class Reach {
   /** The action shows no more than that the file exists, with its size and the like. It may be a secret. */
   names(folder: string, path: string): Place {
     const place = locate(this.root, this.#counted(folder, path));
+    certainStats(place);
     this.needs({ kind: "fs.read", path: place.real, metadataOnly: true });
     return place;
   }
@@ -76,9 +93,11 @@ export class Reach {
   }
 
   readsTree(folder: string, path: string): void {
-    this.#eachBelow(this.reads(folder, path), ({ name, isFile }) => {
+    const top = this.reads(folder, path);
+    this.#eachBelow(top, ({ name, isFile }) => {
       if (name.endsWith("/")) return this.#namesEntry(name);
-      const { real } = this.reads(this.root, name);
+      // By the path that was given, since a link's name can make what is below it a secret.
+      const { real } = this.reads(top.given, relative(top.real, join(this.root, name)));
       // Some programs follow links, and the walk does not.
       must(isFile || !statOf(real)?.isDirectory());
     });
@@ -114,6 +133,7 @@ export class Reach {
   #counted(folder: string, path: string): string {
     // Node reads a name that is not UTF-8 with U+FFFD in it, and would then take the file for missing.
     must(--this.#namesLeft >= 0 && !path.includes("\ufffd"));
+    must(path.split("/").length <= MAX_PATH_DEPTH);
     return pathFrom(folder, path);
   }
 

@@ -11,8 +11,8 @@ import { Expander, UNKNOWN } from "./expander.js";
 /** So deep that ".." does not lead from it to the root. */
 export const UNKNOWN_FOLDER = `/${UNKNOWN}`.repeat(16);
 
-const MAX_STEPS = 20_000;
-const MAX_CHARACTERS = 1_000_000;
+const MAX_STEPS = 10_000;
+const MAX_CHARACTERS = 400_000;
 const MAX_DEPTH = 100;
 
 export interface Call {
@@ -67,7 +67,7 @@ class Scanner {
 
   constructor(folder: string, home: string) {
     this.#variables = new Map(Object.entries({ HOME: home, PWD: folder }));
-    this.#expander = new Expander(this.#variables, (text) => this.#spend(text));
+    this.#expander = new Expander(this.#variables, (characters) => this.#spend(characters));
   }
 
   get #folder(): string {
@@ -79,20 +79,20 @@ class Scanner {
   }
 
   script(text: string, outer: Streams | undefined): void {
-    this.#visit(parse(this.#spend(text)), outer);
+    this.#visit(parse(text), outer);
   }
 
-  #spend(text: string): string {
-    this.#characters += text.length;
+  #spend(characters: number): void {
+    this.#characters += characters;
     if (++this.#steps > MAX_STEPS || this.#characters > MAX_CHARACTERS || this.#depth > MAX_DEPTH) {
       throw new RangeError("The command is too large to scan");
     }
-    return text;
   }
 
   #visit(node: SyntaxNode, outer: Streams | undefined): void {
     this.#depth++;
-    this.#spend("");
+    // The parser reads a substitution's text again at each level.
+    this.#spend(node.type === "Script" ? node.end - node.pos : 0);
     const folder = this.#folder;
     if (node.type === "Script" && node.errors?.length) this.unchecked = "unparsed";
     if (node.type === "Command") this.#command(node, outer);
@@ -129,7 +129,7 @@ class Scanner {
 
   #call([path = "", ...args]: readonly string[], streams: Streams): void {
     this.#depth++;
-    this.#spend(args.join(" "));
+    this.#spend(args.join(" ").length + this.#folder.length);
     const program = posix.basename(path);
     const piped = () => this.#printedSince(streams.fedFrom);
     const others = launchedBy(program, args, piped);
@@ -138,6 +138,7 @@ class Scanner {
     if (program === "cd" || program === "pushd") {
       this.enter(args.find((arg) => !/^-./.test(arg)) ?? this.#variables.get("HOME")!);
     }
+    if (program === "popd") this.enter(UNKNOWN);
     for (const launched of others) {
       if (typeof launched === "string") this.script(launched, streams);
       else this.#call(launched, streams);
@@ -151,10 +152,11 @@ class Scanner {
 
   /** The words that earlier commands in a pipe print as they stand. */
   #printedSince(position: number): string[] {
-    const printers = this.calls
-      .slice(position)
-      .filter(({ program }) => program === "echo" || program === "printf");
-    return printers.flatMap(({ args }) => args.filter((arg) => !/^-[neE]+$|^%s/.test(this.#spend(arg))));
+    this.#spend(this.calls.length - position);
+    const printers = this.calls.slice(position).filter(({ program }) => /^(?:echo|printf)$/.test(program));
+    const words = printers.flatMap(({ args }) => args.filter((arg) => !/^-[neE]+$|^%s/.test(arg)));
+    this.#spend(words.join(" ").length);
+    return words;
   }
 
   #streams(redirects: readonly Redirection[], outer: Streams | undefined): Streams {
@@ -168,7 +170,7 @@ class Scanner {
         else streams[redirect.operator.includes(">") ? "outputs" : "inputs"].push(text);
       }
     }
-    for (const path of [...streams.inputs, ...streams.outputs]) this.#spend(path);
+    for (const path of [...streams.inputs, ...streams.outputs]) this.#spend(path.length);
     return streams;
   }
 }

@@ -6,10 +6,10 @@ export const UNKNOWN = "…";
 /** A guess at what words expand to. Globs stay as they are written. */
 export class Expander {
   readonly #variables: ReadonlyMap<string, string>;
-  readonly #spend: (text: string) => string;
+  readonly #spend: (characters: number) => void;
 
   /** `spend` hears of all text that is made, since variables can double it again and again. */
-  constructor(variables: ReadonlyMap<string, string>, spend: (text: string) => string) {
+  constructor(variables: ReadonlyMap<string, string>, spend: (characters: number) => void) {
     this.#variables = variables;
     this.#spend = spend;
   }
@@ -21,7 +21,8 @@ export class Expander {
     const braces = word.parts?.find((part) => part.type === "BraceExpansion")?.text;
     if (braces === undefined) return [text];
     const choices = braces.slice(1, -1).replace(/["']/g, "").split(",");
-    return choices.map((choice) => this.#spend(text.replace(braces, () => choice)));
+    this.#spend(choices.length * text.length);
+    return choices.map((choice) => text.replace(braces, () => choice));
   }
 
   textOf(word: Word): string {
@@ -48,6 +49,8 @@ export class Expander {
   }
 
   #valueOf(name: string): string {
-    return this.#spend(this.#variables.get(name) ?? UNKNOWN);
+    const value = this.#variables.get(name) ?? UNKNOWN;
+    this.#spend(value.length);
+    return value;
   }
 }

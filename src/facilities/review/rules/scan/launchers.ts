@@ -44,7 +44,7 @@ export function launchedBy(
   if (program === "trap") return args.slice(0, 1);
   if (program === "find") return startedByFind(args);
   if (SHELLS.has(program) || program === "su" || program === "flock") {
-    const option = args.findIndex((arg) => /^-[a-z]*c[a-z]*$|^--command$/.test(arg));
+    const option = args.findIndex((arg) => /^-[abd-z]*c[a-z]*$|^--command$/.test(arg));
     const script = option < 0 ? undefined : args.slice(option + 1).find((arg) => !arg.startsWith("-"));
     return script === undefined ? [] : [script];
   }
@@ -53,14 +53,19 @@ export function launchedBy(
   }
 
   const valued = LAUNCHERS.get(program);
-  // The last letter of a group such as "-Eu" may take the value.
-  const isValue = (at: number) => valued?.has((args[at - 1] ?? "").replace(/^-\w+(\w)$/, "-$1"));
+  const isValue = (at: number) => valued !== undefined && wantsValue(args[at - 1] ?? "", valued);
   const start = valued ? args.findIndex((arg, at) => !BEFORE_COMMAND.test(arg) && !isValue(at)) : -1;
   if (start < 0) return [];
   const command = args.slice(start);
   // `env -S` and `watch` take a whole command as one word.
   if (command[0]!.includes(" ")) return [command.join(" ")];
   return [program === "xargs" ? [...command, ...piped().flatMap((text) => text.split(/\s+/))] : command];
+}
+
+/** In a group such as "-Eu", the first letter that takes a value takes the rest, or else the next word. */
+function wantsValue(option: string, valued: ReadonlySet<string>): boolean {
+  if (!/^-\w/.test(option)) return valued.has(option);
+  return option.split("").findIndex((letter) => valued.has(`-${letter}`)) === option.length - 1;
 }
 
 function startedByFind(args: readonly string[]): string[][] {

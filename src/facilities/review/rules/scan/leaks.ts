@@ -15,6 +15,7 @@ const UNSENT =
 const SHOWS_NO_CONTENT = names("echo printf ls stat test [ rm touch chmod source . export cd wc ssh");
 const PATTERN_FIRST = names("grep egrep rg sed awk jq");
 const COPIERS = names("scp rsync rclone");
+const MAX_PATH_LENGTH = 4096;
 const REMOTE = /^[^/]+:/;
 
 const SOCKET = /^\/dev\/(?:tcp|udp)\//;
@@ -61,6 +62,7 @@ function shownBy({ program, args, startsAnother }: Call): string[] {
 }
 
 function isSecretPath(path: string, { root, home }: Surroundings): boolean {
+  if (path.length > MAX_PATH_LENGTH) return false;
   return [path, realOf(path)].some((at) => {
     const base = [root, home].find((folder) => folder !== undefined && at.startsWith(`${folder}/`)) ?? "/";
     const name = relative(base, at).replace(/\*$/, "");

@@ -7,7 +7,7 @@ import { realOf, type Surroundings } from "./places.js";
 
 /** With one of these, `find` removes only some of a tree. */
 const NARROWING_TEST =
-  /^-(?:i?name|i?path|i?regex|[acm](?:time|min)|newer.*|size|empty|user|group|perm|inum|no(?:user|group))$/;
+  /^-(?:i?name|i?path|i?regex|[acm](?:time|min)|newer.*|used|size|empty|user|group|perm|inum|no(?:user|group))$/;
 
 /** The trees that a call removes whole. `next` are the calls after it, to which `find` may hand its names. */
 export function wipedBy(call: Call, next: readonly Call[]): string[] {
@@ -17,13 +17,14 @@ export function wipedBy(call: Call, next: readonly Call[]): string[] {
   if (program === "rimraf") return operandsOf(call);
   if (program !== "find") return [];
 
-  const removes = (other: Call) => other.fedFrom === call.fedFrom && /^(?:rm|shred)$/.test(other.program);
-  if (!has(/^-delete$/) && !next.some(removes)) return [];
+  const taker = next.find((other) => !other.startsAnother);
+  const isRemoved = taker?.fedFrom === call.fedFrom && /^(?:rm|shred)$/.test(taker.program);
+  if (!has(/^-delete$/) && !isRemoved) return [];
   const named = args.filter(
     (_, at) => /^-i?name$/.test(args[at - 1] ?? "") && !/^(?:!|-not)$/.test(args[at - 2] ?? ""),
   );
   if (named.includes(".git") && !has(/^-(?:o|or)$/)) return [".git"];
-  if (has(NARROWING_TEST)) return [];
+  if (has(NARROWING_TEST) || (has(/^-maxdepth$/) && has(/^-type$/))) return [];
   const rest = args.filter((arg) => !/^-[HLP]$/.test(arg));
   const end = rest.findIndex((arg) => /^[-(!]/.test(arg));
   return end === 0 ? ["."] : rest.slice(0, end < 0 ? undefined : end);
