@@ -12,6 +12,8 @@ import { closedAfterTest, freshDatabase, postgresServer, sql } from "../support/
 
 /** The folder with initdb and pg_ctl, for the test that needs a server of its own to restart. */
 const postgresPrograms = process.env.HUSTLE_TEST_POSTGRES_BIN;
+/** `HUSTLE_RESTART_ROUNDS=20 npm test -- postgres.test` is the long form. */
+const RESTART_ROUNDS = Number(process.env.HUSTLE_RESTART_ROUNDS ?? 3);
 
 describe.skipIf(!postgresServer)("a PostgreSQL store", () => {
   test("creates its schema safely when many start at once", async () => {
@@ -83,7 +85,8 @@ async function ownServer() {
 }
 
 test.skipIf(!postgresPrograms)(
-  "four processes pass 1,000 sessions around, through kills and server crashes",
+  `four processes pass 1,000 sessions around, through ${RESTART_ROUNDS} kills and server crashes`,
+  { timeout: 60_000 + RESTART_ROUNDS * 40_000 },
   async () => {
     const { url, crashAndRestart } = await ownServer();
     const reports = new EventTarget();
@@ -116,7 +119,7 @@ test.skipIf(!postgresPrograms)(
     }
 
     await Promise.all([1, 2, 3, 4].map(startMember));
-    for (const _ of [1, 2, 3]) {
+    for (let round = 0; round < RESTART_ROUNDS; round++) {
       await afterMoreWrites(1500);
       await killMember().then(startMember);
       await afterMoreWrites(1500);

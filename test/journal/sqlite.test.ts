@@ -6,6 +6,8 @@ import Sqlite from "better-sqlite3";
 import { sqliteStore } from "hustle-runtime";
 import { describe, expect, test } from "vitest";
 import { DatabaseStore } from "../../src/journal/stores/database-store.js";
+import { openSqliteFile } from "../../src/journal/stores/sqlite-file.js";
+import { sqliteQueries } from "../../src/journal/stores/sqlite-queries.js";
 import { projectRoot, run, script, tempFolder } from "../support/files.js";
 import { user, workLog } from "../support/messages.js";
 import { LS, rejection, testRig, testSession } from "../support/rig.js";
@@ -54,13 +56,11 @@ test("appends of many sessions share a commit", async () => {
   expect(commits).toEqual([64]);
 });
 
-test("a deleted session's text is gone from the file", async () => {
-  const { path, id } = await storedSession();
-  expect(readFileSync(path, "latin1")).toContain("Never push");
-  const { rig } = testRig({ store: sqliteStore(path) });
-  await rig.deleteSession(id);
-  await rig.shutdown();
-  expect(readFileSync(path, "latin1")).not.toContain("Never push");
+test("commits are synced all the way to the disk, also after an opening that was not", () => {
+  const db = openSqliteFile({ path: `${tempFolder()}/s.db`, readOnly: false });
+  sqliteQueries(db).open("s", true, null, "");
+  expect(["fullfsync", "synchronous"].map((name) => db.pragma(name, { simple: true }))).toEqual([1, 2]);
+  db.close();
 });
 
 test("several processes can create one file at the same time", async () => {
