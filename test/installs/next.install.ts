@@ -55,19 +55,21 @@ async function deploy({ cwd, env, exec }, bundler) {
 }
 
 test.each([
-  ["npm", "turbopack"],
-  ["npm", "webpack"],
-  ["pnpm", "turbopack"],
+  ["npm", ["turbopack", "webpack"]],
+  ["pnpm", ["turbopack"]],
 ])(
-  "a Next.js standalone build with %s and %s runs the quick start and evidence tools",
-  async (manager, bundler) => {
-    const get = await deploy(await nextApp(manager, ["hustle-runtime", "own-tools"]), bundler);
-    expect(await get("quick-start")).toBe(quickStart.prints);
-    expect(await get("tools")).toBe("server.js mine\n");
+  "a Next.js standalone build with %s and %j runs the quick start and evidence tools",
+  async (manager, bundlers) => {
+    const app = await nextApp(manager, ["hustle-runtime", "own-tools"]);
+    for (const bundler of bundlers) {
+      const get = await deploy(app, bundler);
+      expect(await get("quick-start"), bundler).toBe(quickStart.prints);
+      expect(await get("tools"), bundler).toBe("server.js mine\n");
+    }
   },
 );
 
 test("a Next.js app that bundles the package is told what to set", async () => {
-  const get = await deploy(await nextApp("npm", []), "turbopack");
+  const get = await deploy(await nextApp("pnpm", []), "turbopack");
   expect(await get("quick-start")).toMatch(/serverExternalPackages/);
 });

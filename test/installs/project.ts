@@ -20,7 +20,7 @@ const managers = {
         overrides: pinned,
         allowBuilds: {
           "better-sqlite3": true,
-          ...(source.startsWith("git") && { [`hustle-runtime@${source}`]: true }),
+          ...(source.startsWith("git") && { [`hustle-runtime@git+${source}`]: true }),
         },
       }),
     },
@@ -31,7 +31,7 @@ const managers = {
       "yarn.lock": "",
       ".yarnrc.yml": JSON.stringify({
         nodeLinker: "pnp",
-        approvedGitRepositories: [source.replace(/^git\+|#.*/g, "")],
+        approvedGitRepositories: [source.replace(/#.*/, "")],
       }),
     },
   }),

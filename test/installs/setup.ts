@@ -25,7 +25,7 @@ export default async function setup({ provide }) {
   const commit = git(repository, "rev-parse", "HEAD").trim();
   provide("sources", {
     "the tarball": `file:${tarball}`,
-    "a git URL": `git+git://127.0.0.1:${port}/hustle-runtime.git#${commit}`,
+    "a git URL": `git://127.0.0.1:${port}/hustle-runtime.git#${commit}`,
   });
 
   const managers = writeFiles(join(scratch, "managers"), { "package.json": "{}" });

@@ -7,5 +7,6 @@ export default defineConfig({
     fileParallelism: false,
     reporters: "verbose",
     testTimeout: 600_000,
+    hookTimeout: 600_000,
   },
 });
