@@ -36,14 +36,15 @@ export function boundedStore(store: Store, auditTimeoutMs: number): Store {
 
 /** A call that moves many bytes gets more time. They are counted only once it is late, which few calls are. */
 async function bounded<T>(call: () => Promise<T>, ms: number, bytes = () => 0): Promise<T> {
-  let extraMs = 0;
+  let overdue: StoreError | undefined;
   const late = (afterMs: number) =>
     new StoreError("timeout", `The store did not answer within ${afterMs} ms`);
   try {
     const answer = call();
     try {
-      return await within(ms, answer, () => ((extraMs = transferMs(bytes())), late(ms)));
+      return await within(ms, answer, () => (overdue = late(ms)));
     } catch (error) {
+      const extraMs = overdue ? transferMs(bytes()) : 0;
       if (extraMs === 0) throw error;
       return await within(extraMs, answer, () => late(ms + extraMs));
     }

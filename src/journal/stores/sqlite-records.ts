@@ -13,6 +13,7 @@ import { takeUpTo, type Query } from "./sqlite-statements.js";
 const NOBODY = 0;
 /** More blank rows than fit the three pages that one rebalancing touches. */
 const MARGIN_ROWS = 1500;
+/** Bounds one transaction. What is left goes with later deletions. */
 const MAX_DELETED_ROWS = 50_000;
 
 interface Place {
@@ -46,7 +47,7 @@ export function sqliteRecords(query: Query) {
 
   const live = () => query<Place>(`SELECT ${PLACE} FROM records WHERE session <> ${NOBODY} ORDER BY rowid`);
 
-  /** It moves as much as was erased, which keeps the blank part of the table smaller than the live part. */
+  /** It moves as much as was erased, which keeps the table within about twice the most that it has held. */
   function reclaim(erasedBytes: number): void {
     for (const place of takeUpTo(erasedBytes, live().iterate(), ({ bytes }) => bytes)) moveToEnd(place);
     const firstLive = live().get();
