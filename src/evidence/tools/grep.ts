@@ -1,6 +1,7 @@
 import { lstatSync, type Stats } from "node:fs";
 import { sep } from "node:path";
 import { z } from "zod";
+import { breathe } from "../../support/async.js";
 import { safeCut } from "../../transcript/text.js";
 import type { NotedBudget } from "../protocol.js";
 import { attempt, locate } from "../workspace/paths.js";
@@ -14,6 +15,9 @@ import { Walk, type Entry } from "./walk.js";
 
 const MAX_FILE_BYTES = 1 << 20;
 const MAX_SEARCHED_BYTES = 256 << 20;
+const PORTION_LENGTH = 256 << 10;
+/** In characters, so that empty files fill a portion too. */
+const COST_OF_OPENING = 2048;
 const MAX_LINE_LENGTH = 400;
 const LENGTH_BEFORE_MATCH = 120;
 
@@ -34,10 +38,9 @@ export const grep = standardTool({
     const findings = new Findings(walk, budget);
     const barren = new Barren(budget.notes?.barren);
     const reader = new Reader(readWorkspace.root, barren);
-    for await (const batch of walk.batches(locate(readWorkspace.root, input.path ?? ".").name, 64)) {
-      const files = batch.flatMap((entry) => reader.read(entry) ?? []);
-      const matching =
-        files.length > 0 ? withinTimeLimit(() => files.filter(({ text }) => text && regex.test(text))) : [];
+    const start = locate(readWorkspace.root, input.path ?? ".").name;
+    for await (const files of reader.portions(walk.batches(start, 256), signal)) {
+      const matching = withinTimeLimit(() => files.filter(({ text }) => text && regex.test(text)));
       for (const file of files) if (file.settled && !matching.includes(file)) barren.add(file.settled);
       for (const { name, text } of matching) {
         if (findings.isFull) break;
@@ -45,7 +48,7 @@ export const grep = standardTool({
           findings.add(`${showName(name)}:${line}`);
         }
       }
-      if (findings.isFull || reader.isSpent) break;
+      if (findings.isFull) break;
     }
     if (budget.notes) budget.notes.barren = barren.pack();
     return findings.report(reader.passedOver, reader.isSpent);
@@ -74,8 +77,31 @@ class Reader {
     return this.#bytes > MAX_SEARCHED_BYTES;
   }
 
+  /** Small ones, since a worker that is silent for long is taken for stuck. */
+  async *portions(
+    batches: AsyncIterable<Entry[]>,
+    signal: AbortSignal,
+  ): AsyncGenerator<SearchedFile[], void, void> {
+    let files: SearchedFile[] = [];
+    let length = 0;
+    for await (const batch of batches) {
+      for (const entry of batch) {
+        if (this.isSpent) return yield files;
+        const file = this.#read(entry);
+        if (!file) continue;
+        files.push(file);
+        if ((length += file.text.length + COST_OF_OPENING) < PORTION_LENGTH) continue;
+        yield files;
+        [files, length] = [[], 0];
+        await breathe();
+        signal.throwIfAborted();
+      }
+    }
+    yield files;
+  }
+
   /** Redacted before it is searched, or a pattern could spell out a secret by what it matches. */
-  read({ name, isFile }: Entry): SearchedFile | undefined {
+  #read({ name, isFile }: Entry): SearchedFile | undefined {
     if (name.endsWith("/")) return undefined;
     const path = this.#root + sep + name;
     const stats = isFile ? attempt(() => lstatSync(path)) : undefined;

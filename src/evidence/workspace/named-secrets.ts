@@ -26,8 +26,9 @@ const VARIABLE_OR_OPTION = /[A-Z]{3}$|-[a-z-]+$|Password$/;
 /** Paths, addresses, placeholders and constants: what a reviewer needs to see, and no secret. */
 const PLAIN =
   /^(?:[.~]{0,2}\/|[~{[(<%*]|\w+:\/\/|(?:true|false|null|none|undefined)\b|\.+$)|\.(?:com|net|org|io|sh|js|py|json|pem|txt)(?:$|[;&|:/])/i;
-/** A call, a member, an operation or a type such as `Uint8Array`. */
-const EXPRESSION = /^[\w$]+(?:[([<]|[?!]?\.[A-Za-z_])|^[!+&@-]|[,;)\]}]$|^[a-z_]+(?:8|16|32|64|256)[a-z_]*$/i;
+const CALL = /^[\w.]+[([]|\w\((?:$|.{0,64}[,)])/;
+/** A member, an operation or a type such as `Uint8Array`. */
+const EXPRESSION = /^[\w$]+(?:<|[?!]?\.[A-Za-z_])|^[!+&@-]|[\]}]$|^[a-z_]+(?:8|16|32|64|256)[a-z_]*$/i;
 
 export function withoutNamedSecrets(text: string): string {
   const masked = (whole: string, start: string, value: string) =>
@@ -40,11 +41,13 @@ export function withoutNamedSecrets(text: string): string {
 }
 
 function isSecretSetting(name: string, sign: string, value: string): boolean {
-  const isOutsideCode = sign === "=" && VARIABLE_OR_OPTION.test(name) && !/^[\w.]+[([]/.test(value);
+  const isOutsideCode = sign === "=" && VARIABLE_OR_OPTION.test(name) && !CALL.test(value);
   const isLiteral = isOutsideCode || /["']$/.test(sign);
-  if (!isLiteral && (EXPRESSION.test(value) || !/\d/.test(value))) return false;
-  if (SECRET_NAME.test(name)) return value.length >= (isLiteral ? 4 : 6);
-  return value.length >= 16 && looksGenerated(value);
+  if (SECRET_NAME.test(name) && isLiteral) return value.length >= 4;
+  if (!isLiteral && (CALL.test(value) || EXPRESSION.test(value) || !/\d/.test(value))) return false;
+  if (SECRET_NAME.test(name) && /^[^,;&|)]{6,}$/.test(value)) return true;
+  const word = /^[\w+/=.~:-]{16,}(?=$|[;&|,])/.exec(value)?.[0];
+  return word !== undefined && looksGenerated(word);
 }
 
 /** A script may keep an encoded command under an innocent name, and decode it later. */

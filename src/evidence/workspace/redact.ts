@@ -18,7 +18,7 @@ const KEY_NOTE = "[private key removed]";
 /** JSON may escape the slashes. */
 const SCHEME_END = /:\\?\/\\?\//.source;
 /** A password may hold a slash or a quote. A port is no password, and neither is the code after a closing quote. */
-const LOGIN = /[^\s/:"']{0,256}:(?!\d+\\?[/"'])(?:[^\s@"']|["'](?![,:)\]}>])){1,256}/.source;
+const LOGIN = /[^\s/:"']{0,256}:(?!\d+\\?[/"'])(?:[^\s@"']|["'](?![,:+$)\]}>])){1,256}/.source;
 const URL_USER = new RegExp(
   `(${SCHEME_END})(?!git@)(${LOGIN}(?:@[^\\s/"'<>]{0,256})?|[^\\s/"'<>]{1,2048})(?=@)`,
   "g",

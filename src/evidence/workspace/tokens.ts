@@ -5,25 +5,31 @@
  * may follow any of them. Add a prefix here, and an example to test/evidence/redact.test.ts.
  */
 const PREFIXES = {
+  Adobe: "p8e-",
   Age: "AGE-SECRET-KEY-",
   Airtable: "pat[A-Za-z0-9]{14}\\.",
   Alibaba: "LTAI",
   "Anthropic, OpenAI and those like them": "sk-",
-  Artifactory: "AKCp",
+  Artifactory: "AKCp|cmVmdGtu",
   Atlassian: "ATATT|ATBB",
   AWS: "AKIA|ASIA|ABIA|ACCA",
+  Azure: "\\w{3}\\dQ~",
+  Clojars: "CLOJARS_",
   Databricks: "dapi",
   DigitalOcean: "do[opr]_v1_",
   Discord: "discord(?:app)?\\.com/api/webhooks/\\d{1,20}/",
   Docker: "dckr_[op]at_",
   Doppler: "dp\\.(?:pt|st|sa|ct)\\.",
   Dynatrace: "dt0[cs]01\\.",
+  EasyPost: "EZ[AT]K",
+  Facebook: "EAA[CM]",
   Figma: "figd_",
+  Flutterwave: "FLWSECK(?:_TEST)?-",
   Fly: "fo1_",
   GitHub: "gh[oprsu]_|github_pat_",
   GitLab: "gl(?:pat|ptt|rt|dt|ft|cbt|imt|oas|soat|ffct|agent)-|GR1348941",
   Google: "AIza|GOCSPX-|ya29\\.",
-  Grafana: "glsa_",
+  Grafana: "glsa_|eyJrIjoi",
   Groq: "gsk_",
   Heroku: "HRKU-",
   "Hugging Face": "hf_|api_org_",
@@ -34,21 +40,25 @@ const PREFIXES = {
   "New Relic": "NR(?:AK|II)-",
   Notion: "ntn_|secret_",
   npm: "npm_",
+  OpenShift: "sha256~",
   Perplexity: "pplx-",
   Pinecone: "pcsk_",
   PlanetScale: "pscale_",
   Postman: "PMAK-",
+  Prefect: "pn[bu]_",
   Pulumi: "pul-",
   PyPI: "pypi-",
+  ReadMe: "rdme_",
   Replicate: "r8_",
   RubyGems: "rubygems_",
   SendGrid: "SG\\.",
   Sendinblue: "xkeysib-",
   Sentry: "sntryu_",
+  Shippo: "shippo_(?:live|test)_",
   Shopify: "shp(?:at|ca|pa|ss)_",
   Slack: "xox[abeoprs][.-]|xapp-",
   Sourcegraph: "sgp_",
-  Square: "sq0(?:atp|csp)-",
+  Square: "sq0(?:atp|csp)-|EAAAE",
   Stripe: "[rs]k_(?:live|test|prod)_|whsec_",
   Supabase: "sbp_|sb_secret_",
   Tailscale: "tskey-",
@@ -73,8 +83,8 @@ const PREFIXES_WITH_SLASHES = {
 
 /** A token starts a word, or follows an escape such as `\n`. */
 const tokenOf = (prefixes: object, rest: RegExp) =>
-  new RegExp(`(?<![A-Za-z0-9](?<!\\\\[nrt]))(${Object.values(prefixes).join("|")})(${rest.source})`, "g");
-const TOKENS = [tokenOf(PREFIXES_WITH_SLASHES, /[\w+/=-]{16,}/), tokenOf(PREFIXES, /[\w+=.-]{15,}[\w=-]/)];
+  new RegExp(`((?:\\b|\\\\[nrt])(?:${Object.values(prefixes).join("|")}))(${rest.source})`, "g");
+const TOKENS = [tokenOf(PREFIXES_WITH_SLASHES, /[\w+/=-]{16,}/), tokenOf(PREFIXES, /[\w+=.~-]{15,}[\w=-]/)];
 
 /** The prefix stays, since it says what kind of credential was there. */
 export function withoutTokens(text: string): string {
@@ -83,9 +93,13 @@ export function withoutTokens(text: string): string {
   return TOKENS.reduce((safe, token) => safe.replace(token, masked), text);
 }
 
+/** A random string changes between capitals, small letters and digits every two characters or so. */
+const SHORTEST_MEAN_WORD = 3.3;
+
 /** Tells a random string from a name such as `npm_config_cache` or `sk-learn-example-notebook`. */
 export function looksGenerated(text: string): boolean {
-  const isUuid = /[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-/i.test(text);
-  const isRandom = (run: string) => run.length >= 24 || /\d[A-Za-z]|[A-Z]{3}|\d{6}/.test(run);
-  return isUuid || (text.match(/[A-Za-z0-9+/]{12,}/g) ?? []).some(isRandom);
+  const words = text.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g) ?? [];
+  return (
+    /[A-Z0-9]{16}|[a-z0-9]{16}|\d{10}/.test(text) || words.join("").length < words.length * SHORTEST_MEAN_WORD
+  );
 }
