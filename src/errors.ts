@@ -29,7 +29,9 @@ export type AdmissionReason =
   | "invalid_input"
   | "input_too_large"
   | "not_registered"
-  | "unknown_loop";
+  | "unknown_loop"
+  | "overtaken"
+  | "approval_used";
 
 /** A call was refused before it became a run or a record, so it left no trace. */
 export class AdmissionError extends HustleError<AdmissionReason> {

@@ -29,6 +29,8 @@ export { permissionAssessment } from "./facilities/review/assessment.js";
 export type { Action, Assessment, Category, Verdict } from "./facilities/review/assessment.js";
 export { permissionReviewHustle } from "./facilities/review/definition.js";
 export { titleHustle } from "./facilities/title/title.js";
+export type { Format, Step } from "./formats/format.js";
+export { createHarness, type Harness, type HarnessOptions } from "./hosts/harness.js";
 export type { Model, ModelKey } from "./inference/model.js";
 export { isContextOverflow } from "./inference/overflow.js";
 export type { Usage } from "./inference/usage.js";

@@ -4,14 +4,17 @@ import { expect, test } from "vitest";
 import { projectRoot } from "./support/files.js";
 
 const LAYERS = [
-  ["cli", "hosts"],
   ["index", "tools", "postgres"],
+  ["cli"],
+  ["hosts"],
+  ["formats"],
   ["supervisor"],
   ["facilities"],
   ["lanes"],
   ["actors"],
   ["evidence"],
   ["journal"],
+  ["conversation"],
   ["definition"],
   ["inference"],
   ["transcript"],
@@ -40,6 +43,26 @@ test("a folder imports only from itself and from layers below it", () => {
       .map((target) => `${file} imports ${target}`),
   );
   expect(upward).toEqual([]);
+});
+
+test("no file imports itself, by way of others or not, and not for a type either", () => {
+  const cleared = new Set();
+  const circleFrom = (file, path) => {
+    if (path.includes(file)) return [...path.slice(path.indexOf(file)), file].join(" -> ");
+    if (cleared.has(file)) return undefined;
+    for (const target of importsOf(file)) {
+      const circle = circleFrom(target.replace(/\.js$/, ".ts"), [...path, file]);
+      if (circle) return circle;
+    }
+    return void cleared.add(file);
+  };
+  expect([...new Set(files.flatMap((file) => circleFrom(file, []) ?? []))]).toEqual([]);
+});
+
+test("a conversation touches no store, model, clock or file", () => {
+  const pure = files.filter((file) => ["conversation", "formats"].includes(folderOf(file)));
+  const impure = /from "node:|Date\.now|setTimeout|process\./;
+  expect(pure.filter((file) => impure.test(readFileSync(join(source, file), "utf8")))).toEqual([]);
 });
 
 test("facilities know nothing of lanes, runs or workers", () => {

@@ -1,7 +1,6 @@
-/** A run's states, the messages that it takes and sends, and what it needs from its session. */
+/** A run's states, the messages that it takes, and what it needs from its session. */
 import type { HustleError, Interruption } from "../errors.js";
 import type { AuditRecord } from "../journal/records.js";
-import type { Run } from "./run.js";
 import type { Surroundings } from "./work.js";
 
 export type RunState = "starting" | "waiting" | "working" | "stopping" | "recording" | "finalizing" | "done";
@@ -19,14 +18,6 @@ export type RunMessage =
   | { type: "finalized"; result: unknown }
   | { type: "unfinalized"; reason: "timeout" | "internal"; cause?: unknown }
   | { type: "settle"; cause: unknown };
-
-export type RunReport =
-  | { type: "ready" | "released"; run: Run }
-  | { type: "crashed"; run: Run; error: unknown };
-
-export interface RunParent {
-  send(report: RunReport): void;
-}
 
 export interface RunContext extends Surroundings {
   readonly limits: { readonly finalizationTimeoutMs: number; readonly workerDrainTimeoutMs: number };

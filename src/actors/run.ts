@@ -14,8 +14,16 @@ import type { Deferred } from "../support/async.js";
 import { Actor } from "./actor.js";
 import type { Invocation, Outcome } from "./invocation.js";
 import { RunAudit } from "./run-audit.js";
-import type { RunContext, RunMessage, RunParent, RunState } from "./run-protocol.js";
+import type { RunContext, RunMessage, RunState } from "./run-protocol.js";
 import { Work } from "./work.js";
+
+export type RunReport =
+  | { type: "ready" | "released"; run: Run }
+  | { type: "crashed"; run: Run; error: unknown };
+
+interface RunParent {
+  send(report: RunReport): void;
+}
 
 export class Run extends Actor<RunMessage> {
   state: RunState = "starting";

@@ -15,8 +15,8 @@ import type { Invocation } from "./invocation.js";
 
 export interface Surroundings {
   readonly sessionId: string;
-  readonly workspace: string | undefined;
-  readonly pool: EvidencePool | undefined;
+  workspace(): string | undefined;
+  readonly pool: EvidencePool;
 }
 
 /** A run's slow part: resolve the model, infer or gather evidence, validate, and perhaps try once more. */
@@ -110,12 +110,13 @@ export class Work {
 
   async #gatherEvidence(model: Model, exchange: Exchange): Promise<Reply> {
     const { spec, loop, input, evidenceBytes = Infinity } = this.#invocation;
-    const { sessionId, workspace: root, pool } = this.#surroundings;
+    const { sessionId, pool } = this.#surroundings;
+    const root = this.#surroundings.workspace();
     this.#dialogue = new Dialogue({
       spec,
       input,
       evidenceBytes,
-      pool: pool!,
+      pool,
       bindings: root === undefined ? undefined : { sessionId, loopId: loop.id, readWorkspace: { root } },
       ask: (prompt, tools) =>
         this.#call(exchange, toolRequest(model, prompt, tools, spec.output!.jsonSchema)),

@@ -1,6 +1,7 @@
-import { keyOf, type ModelKey } from "../inference/model.js";
+import { keyOf, type JsonSchema, type Model, type ModelKey } from "../inference/model.js";
 import { deepFreeze, digestOf, sha256 } from "../support/data.js";
-import type { EvidenceLimits, HustleSpec, Limits, Participation } from "./hustle.js";
+import type { EvidenceTool } from "./evidence-tool.js";
+import type { EvidenceLimits, Limits, Participation } from "./limits.js";
 
 /** What the audit trail says of a definition: revisions, limits and SHA-256 digests, but no text and no client. */
 export interface Descriptor {
@@ -22,7 +23,14 @@ export interface Descriptor {
   };
 }
 
-export function describe(spec: Omit<HustleSpec, "descriptor">): Descriptor {
+type Described = Omit<Descriptor, "inference" | "promptRevision" | "promptDigest" | "evidence"> & {
+  readonly inference: "current-loop" | { readonly model: Model };
+  readonly systemPrompt: { readonly text: string; readonly revision: string };
+  readonly output?: { readonly jsonSchema: JsonSchema };
+  readonly evidence?: { revision: string; limits: EvidenceLimits; tools: readonly EvidenceTool[] };
+};
+
+export function describe(spec: Described): Descriptor {
   const { name, participation, timeoutMs, limits, inference, retry, systemPrompt, output, evidence } = spec;
   return deepFreeze({
     name,

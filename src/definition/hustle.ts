@@ -4,28 +4,13 @@ import type { CallSettings, JsonSchema, Model } from "../inference/model.js";
 import { deepFreeze, isObject } from "../support/data.js";
 import { describe, type Descriptor } from "./descriptor.js";
 import { isEvidenceTool, type EvidenceTool } from "./evidence-tool.js";
+import type { EvidenceLimits, Limits, Participation } from "./limits.js";
 import * as is from "./options.js";
 
 const MAX_TOOLS = 64;
 const MAX_ROUNDS_OR_CALLS = 4096;
 
-export type Participation = "blocking" | "background";
-
-export interface Limits {
-  /** The facility's input to one run, without the system prompt. */
-  inputBytes: number;
-  /** One reply's text and tool arguments. */
-  outputBytes: number;
-}
-
-export interface EvidenceLimits {
-  /** Model calls, the one that answers included. */
-  maxRounds: number;
-  maxCalls: number;
-  maxCallsPerRound: number;
-  maxResultBytes: number;
-  maxEvidenceBytes: number;
-}
+export type { EvidenceLimits, Limits, Participation };
 
 export interface EvidencePolicy {
   revision: string;

@@ -1,17 +1,20 @@
 /** All that a facility knows of its session and its loops. */
 import type { Invoke } from "../actors/invocation.js";
+import { Consent } from "../conversation/consent.js";
+import { Conversation } from "../conversation/conversation.js";
+import type { Meter } from "../conversation/meter.js";
 import type { HustleSpec } from "../definition/hustle.js";
 import { AdmissionError, type HustleError } from "../errors.js";
-import type { Conversation } from "../journal/conversation.js";
 import type { JournalRecord } from "../journal/records.js";
 import type { SessionState } from "../journal/session-state.js";
 import { isObject } from "../support/data.js";
 
 export interface FacilitySession<Events = object> {
   readonly state: SessionState;
-  readonly workspace: string | undefined;
+  readonly owner: string | undefined;
   readonly specs: ReadonlyMap<string, HustleSpec>;
   readonly invoke: Invoke;
+  workspace(): string | undefined;
   /** Resolves when the records are durable and are part of `state`. */
   write(records: readonly JournalRecord[]): Promise<void>;
   emit<Name extends keyof Events>(name: Name, event: Events[Name]): void;
@@ -26,13 +29,25 @@ export interface FacilityLoop {
   readonly root: FacilityLoop;
   /** The same object for all loops that are known to share a model and its credentials. */
   readonly modelIdentity: object;
-  /** Settles with the appends made so far; undefined if none is under way. */
-  readonly pending: Promise<void> | undefined;
-  /** The same, for those that may change what the user wrote. */
-  readonly pendingWords: Promise<void> | undefined;
+  /** What the journal calls the loop's model, for a count or a failure that holds only for that one. */
+  readonly modelName: string;
+  readonly meter: Meter;
+  /** The view's size, as the provider would count it. */
+  readonly tokens: number;
+  /** Whether a write is on its way that may change what the user wrote or answered. */
+  readonly isChangingWords: boolean;
+  /** Settles with the loop's writes so far. */
+  settled(): Promise<void>;
+  /** As the session's `write`, but in order with the loop's messages. */
+  write(records: readonly JournalRecord[], changesWords?: boolean): Promise<void>;
   resolveModel(): unknown;
   /** Makes `idle()`, `close()` and shutdown wait for `operation`. */
   track<T>(operation: Promise<T>): Promise<T>;
+}
+
+/** An empty one stands in until the loop's own record is durable, and after a spawned loop has closed. */
+export function conversationOf({ state }: FacilitySession, loopId: string): Conversation {
+  return state.loops.get(loopId)?.conversation ?? new Conversation("user", new Consent());
 }
 
 export function requireSpec(session: FacilitySession, name: string, factory: string): HustleSpec {

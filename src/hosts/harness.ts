@@ -1,119 +1,127 @@
-/** What the adapters have in common: their options, and the steps around a model call and a tool call. */
+/** The steps around a model call and a tool call, for any format of message. Every adapter is a layer over this. */
 import { z } from "zod";
 import * as is from "../definition/options.js";
-import { DefinitionError, isContextOverflow, StoreError } from "../index.js";
-import type { Action, Loop, Message, MessageInput, Session, Verdict, WriteOptions } from "../index.js";
-import { digestOf } from "../support/data.js";
-import { pair } from "../transcript/pairing.js";
+import { DefinitionError, StoreError } from "../errors.js";
+import type { Action, Verdict } from "../facilities/review/assessment.js";
+import type { PersonsAnswer } from "../facilities/review/review.js";
+import type { Format, Step } from "../formats/format.js";
+import { isObject } from "../support/data.js";
+import type { Call } from "../supervisor/call.js";
+import { originOption, type Loop, type WriteOptions } from "../supervisor/loop.js";
+import type { Session } from "../supervisor/session.js";
+import type { Message } from "../transcript/message.js";
+import { subagentGuard } from "./subagents.js";
 
-export interface HarnessOptions extends WriteOptions {
+export interface HarnessOptions<HostMessage, Reply = unknown> extends WriteOptions {
+  format: Format<HostMessage, Reply>;
   /** A loop, its name or its id. By default, the session's first. */
   loop?: Loop | string;
-  /** The tools whose calls are reviewed: all (the default), none, those named, or those that a function picks. */
-  review?: boolean | readonly string[] | ((action: Action) => boolean);
-  /** What becomes of an "ask": a request for a person's approval (the default), or a denial that tells the agent why. */
-  onAsk?: "ask" | "deny";
 }
 
-export const harnessShape = {
-  loop: z.custom<Loop | string>().optional(),
-  review: z
-    .union(
-      [z.boolean(), z.array(z.string()), is.callback<(action: Action) => boolean>()],
-      "must be a boolean, an array of tool names or a function",
-    )
-    .default(true),
-  onAsk: z.enum(["ask", "deny"], 'must be "ask" or "deny"').default("ask"),
-  origin: z.custom<WriteOptions["origin"]>().optional(),
-};
+interface Abortable {
+  signal?: AbortSignal;
+}
 
-const EXPLANATIONS: Record<Verdict["reason"], string> = {
-  approved: "it was approved",
-  policy: "it is too risky to approve unasked",
-  stale: "the workspace or the user's instructions changed during the review",
-  too_large: "it is too large to review",
-  breaker: "the reviewing model is failing",
-  unavailable: "the review could not be completed",
-};
+export const loopShape = { loop: z.custom<Loop | string>().optional(), origin: originOption };
+const harnessOptions = is.options({
+  ...loopShape,
+  format: z.custom(
+    (value) => isObject(value) && typeof value.read === "function" && typeof value.apply === "function",
+    "must be a format, such as anthropicMessages",
+  ),
+});
 
-export class Harness {
+export function createHarness<HostMessage, Reply>(
+  session: Session,
+  options: HarnessOptions<HostMessage, Reply>,
+): Harness<HostMessage, Reply> {
+  is.parseOptions(harnessOptions, options);
+  return new Harness(session, options);
+}
+
+/** It serves one request at a time. Requests that may overlap each take a harness of their own. */
+export class Harness<HostMessage, Reply = unknown> {
   readonly loop: Loop;
-  readonly onAsk: "ask" | "deny";
   readonly #session: Session;
-  readonly #review: NonNullable<HarnessOptions["review"]>;
-  readonly #writeOptions: WriteOptions | undefined;
+  readonly #options: HarnessOptions<HostMessage, Reply>;
+  #call: Call | undefined;
 
-  constructor(session: Session, { loop, review = true, onAsk = "ask", origin }: HarnessOptions) {
+  /** @internal */
+  constructor(session: Session, options: HarnessOptions<HostMessage, Reply>) {
     if (typeof session?.reviewPermission !== "function") {
       throw new DefinitionError("session", "must be a session, as from await rig.openSession()");
     }
-    this.loop = typeof loop === "object" ? loop : session.loop(loop);
-    this.onAsk = onAsk;
+    this.loop = typeof options.loop === "object" ? options.loop : session.loop(options.loop);
     this.#session = session;
-    this.#review = review;
-    this.#writeOptions = origin && { origin };
+    this.#options = options;
   }
 
-  sync(history: readonly MessageInput[]): Promise<void> {
-    return this.loop.sync(history, this.#writeOptions);
+  /**
+   * Stores `history`, compacts if that is due, and has `request` send the view. After an overflow it compacts and
+   * sends again. The reply and its usage are stored too; adding the reply to `history` is left to you.
+   */
+  async send<Given extends HostMessage, Result extends Reply>(
+    history: readonly Given[],
+    request: (view: Given[]) => PromiseLike<Result>,
+    { signal }: Abortable = {},
+  ): Promise<Result> {
+    const given = [...history];
+    const isNewRequest = this.#options.format.read(given.slice(-1)).at(-1)?.role === "user";
+    this.#call = (isNewRequest ? undefined : this.#call) ?? this.begin();
+    return this.step(this.#call, given, request, signal);
   }
 
-  /** After a context-overflow error, compacts and calls `again` with the smaller view. Any other error stands. */
-  async retryAfterOverflow<T>(
-    error: unknown,
+  /**
+   * Reviews a tool call against the history that was sent last. Only `decision: "allow"` permits. It rejects if a
+   * newer request has taken the loop over, or if an "ask" could not be stored.
+   */
+  review(action: Action, { signal }: Abortable = {}): Promise<Verdict> {
+    return this.reviewFor(this.#call, action, signal);
+  }
+
+  /** Records what the person said to an "ask". */
+  recordAnswer(action: Action, answer: PersonsAnswer): Promise<void> {
+    if (answer?.approved) this.#call?.toolsAtWork.add(action.toolCallId ?? "");
+    return this.#session.recordAnswer(action, { ...answer, loop: this.loop });
+  }
+
+  /** @internal */
+  begin(): Call {
+    const { format, loop, origin = "user" } = this.#options;
+    const originOf = (message: Message, index: number) => {
+      if (format.isByHost?.(message)) return "host";
+      return typeof origin === "string" ? origin : origin(message, index);
+    };
+    return this.loop.beginCall({ originOf, beforeOvertaking: subagentGuard(loop !== undefined) });
+  }
+
+  /** @internal */
+  async step<Given extends HostMessage, Result extends Reply>(
+    call: Call,
+    history: readonly Given[],
+    request: (view: Given[]) => PromiseLike<Result>,
     signal: AbortSignal | undefined,
-    again: (view: Message[]) => PromiseLike<T>,
-  ): Promise<T> {
-    if (!isContextOverflow(error)) throw error;
-    // The count was wrong by an unknown amount, so the aim is well below it.
-    const compacting = this.#session.compact({
-      loop: this.loop,
-      signal,
-      targetTokens: Math.max(1, this.loop.tokens / 2),
-    });
-    const result = await compacting.catch(() => undefined);
-    if (result?.status !== "compacted") throw error;
-    return again(this.loop.messages);
+  ): Promise<Result> {
+    const { format } = this.#options;
+    const send = (plan: Step[]) => request(format.apply(plan, history) as Given[]);
+    const plan = await call.plan(format.read(history), signal);
+    const reply = await call.retrying(() => send(plan), send, signal);
+    const { messages, inputTokens } = format.readReply(reply);
+    call.reportInputTokens(inputTokens);
+    if (messages.length > 0) await call.storeUnlessOvertaken(format.read([...history, ...messages]));
+    return reply;
   }
 
-  reviews(action: Action): boolean {
-    const review = this.#review;
-    if (typeof review === "function") return (review(action) as unknown) !== false;
-    if (typeof review === "boolean") return review;
-    // A slip in the case of a name must not turn a review off.
-    return review.some((name) => name.toLowerCase() === action.toolName.toLowerCase());
-  }
-
-  /** Why the action may not simply run, in words for a person or for the agent; nothing if it may. */
-  async objection(
-    action: Action,
-    history: readonly Message[],
-    signal?: AbortSignal,
-  ): Promise<string | undefined> {
-    if (this.onAsk === "ask" && wasRejected(action, history)) {
-      return "The user rejected this same action earlier.";
-    }
-    const { decision, reason, assessment, error } = await this.#session.reviewPermission(action, {
-      loop: this.loop,
-      signal,
-    });
-    if (decision === "allow") return undefined;
+  /** @internal */
+  async reviewFor(call: Call | undefined, action: Action, signal: AbortSignal | undefined): Promise<Verdict> {
+    call?.requireLatest();
+    const verdict = await this.#session.reviewPermission(action, { loop: this.loop, signal });
+    call?.requireLatest();
     // This "ask" is not in the journal, so a second review could overrule the person who answers it.
-    const unrecorded =
-      [error, error?.cause].find((link) => link instanceof StoreError) ??
-      (error?.reason === "closed" ? error : undefined);
-    if (unrecorded) throw unrecorded;
-    const why = `Not approved automatically: ${EXPLANATIONS[reason]}.`;
-    const detail = reason === "policy" ? assessment?.rationale : error?.reason;
-    const advice = this.onAsk === "deny" && "Do not work around this. Choose a safer way, or ask the user.";
-    return [why, detail && `(${detail})`, advice].filter(Boolean).join(" ");
+    const { error } = verdict;
+    const unrecorded = [error, error?.cause].find((link) => link instanceof StoreError);
+    if (unrecorded || error?.reason === "closed") throw unrecorded ?? error;
+    if (verdict.decision === "allow") call?.toolsAtWork.add(action.toolCallId ?? "");
+    return verdict;
   }
-}
-
-/** An agent may try a rejected action again under a new call id, which the journal would take for a new question. */
-function wasRejected({ toolName, input }: Action, history: readonly Message[]): boolean {
-  const rejected = pair(history).flatMap(({ parts: [call], denial }) =>
-    denial && call.toolName === toolName ? [digestOf([call.input])] : [],
-  );
-  return rejected.length > 0 && rejected.includes(digestOf([input]));
 }

@@ -1,9 +1,9 @@
 /** Everything that a journal can hold. These shapes are the stored format: see docs/stores.md. */
+import type { ConversationRecord } from "../conversation/records.js";
 import type { Descriptor } from "../definition/descriptor.js";
 import type { AuditedFailure } from "../errors.js";
 import type { ModelKey } from "../inference/model.js";
 import type { Usage } from "../inference/usage.js";
-import type { Message } from "../transcript/message.js";
 
 interface Audited {
   readonly runId: string;
@@ -49,54 +49,6 @@ export interface LoopClosed {
   readonly loopId: string;
 }
 
-export interface Messages {
-  readonly type: "Messages";
-  readonly loopId: string;
-  readonly messages: readonly Message[];
-  /** The user wrote none of these, whatever their role. */
-  readonly origin?: "host";
-  /** They came from `sync`, so a rewind may follow. */
-  readonly synced?: true;
-  /** They were written against a view that a compaction has since replaced. */
-  readonly outdatedView?: true;
-  /** They hold bytes or URLs. */
-  readonly binary?: true;
-}
-
-export interface Rewind {
-  readonly type: "Rewind";
-  readonly loopId: string;
-  /** How many messages remain. */
-  readonly length: number;
-}
-
-/** Hosts put the time into a system message, and a rewind for each such change would store everything again. */
-export interface SystemEdit {
-  readonly type: "SystemEdit";
-  readonly loopId: string;
-  readonly index: number;
-  readonly message: Message;
-}
-
-export interface Compaction {
-  readonly type: "Compaction";
-  readonly loopId: string;
-  readonly runIds: readonly string[];
-  /** The summary stands for the messages before this position. */
-  readonly cut: number;
-  /** How many messages and rewinds the loop had when the compaction began. */
-  readonly seen: number;
-  readonly rewinds: number;
-  /** Empty when results were clipped and nothing was summarized. */
-  readonly summary: string;
-  /** How much of what the user wrote before the cut is shown under the summary. */
-  readonly wordsTokens: number;
-  /** Tool results between `cut` and `seen` are shown clipped to this size. */
-  readonly clipTokens?: number;
-  /** Summarized calls whose results may still arrive. */
-  readonly openCalls?: readonly Message[];
-}
-
 export interface Title {
   readonly type: "Title";
   readonly text: string;
@@ -110,16 +62,26 @@ export interface Asked {
   readonly verdict: { readonly reason: string; readonly runId?: string; readonly assessment?: unknown };
 }
 
+/** A person's approval lets its tool run once. */
+export interface ApprovalUsed {
+  readonly type: "ApprovalUsed";
+  /** A digest of the approval and its call. */
+  readonly key: string;
+}
+
 export type JournalRecord =
   | AuditRecord
   | LoopOpened
   | LoopClosed
-  | Messages
-  | Rewind
-  | SystemEdit
-  | Compaction
+  | ConversationRecord
   | Title
-  | Asked;
+  | Asked
+  | ApprovalUsed;
+
+/** How much work it is to fold, in messages. */
+export function weightOf(record: JournalRecord): number {
+  return record.type === "Messages" ? record.messages.length : 1;
+}
 
 export function isAudit(record: JournalRecord): record is AuditRecord {
   return (

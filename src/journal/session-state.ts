@@ -1,11 +1,20 @@
+import { Consent } from "../conversation/consent.js";
+import { Conversation } from "../conversation/conversation.js";
 import { messageOf, StoreError } from "../errors.js";
-import { Conversation } from "./conversation.js";
 import type { Asked, HustleStarted, JournalRecord, LoopOpened, Title } from "./records.js";
 import { UsageTotals } from "./usage-totals.js";
 
 export interface LoopState {
   readonly opened: LoopOpened;
-  conversation: Conversation;
+  /** The names of this loop and of those that spawned it, its own first. */
+  readonly lineage: readonly string[];
+  readonly conversation: Conversation;
+}
+
+/** What a fold keeps in memory that a live session can do without. It makes no difference to any view or verdict. */
+export interface Retention {
+  readonly wholeHistory?: (loopId: string) => boolean;
+  readonly closedLoops?: boolean;
 }
 
 /** The fold over a session's acknowledged records: the same one live and on restore. */
@@ -13,21 +22,21 @@ export class SessionState {
   readonly sessionId: string;
   /** How many records have been applied. */
   length = 0;
-  readonly loops = new Map<string, LoopState>();
+  loops = new Map<string, LoopState>();
   title: Title | undefined;
-  // An idle session is kept small by making these on first use.
-  usage: UsageTotals | undefined;
-  asked: Map<string, Asked["verdict"]> | undefined;
-  #unmatched: Map<string, HustleStarted> | undefined;
-  readonly #keepsHistory: boolean;
+  readonly usage = new UsageTotals();
+  readonly asked = new Map<string, Asked["verdict"]>();
+  readonly usedApprovals = new Set<string>();
+  readonly #unmatched = new Map<string, HustleStarted>();
+  readonly #retention: Retention;
 
-  constructor(sessionId: string, keepsHistory = false) {
+  constructor(sessionId: string, retention: Retention = {}) {
     this.sessionId = sessionId;
-    this.#keepsHistory = keepsHistory;
+    this.#retention = retention;
   }
 
   get unmatchedStarts(): HustleStarted[] {
-    return [...(this.#unmatched?.values() ?? [])];
+    return [...this.#unmatched.values()];
   }
 
   apply(record: JournalRecord): void {
@@ -42,46 +51,58 @@ export class SessionState {
   #fold(record: JournalRecord): void {
     switch (record.type) {
       case "HustleStarted":
-        if (this.#unmatched?.has(record.runId)) throw new Error(`run ${record.runId} starts twice`);
-        (this.#unmatched ??= new Map()).set(record.runId, record);
-        return;
+        if (this.#unmatched.has(record.runId)) throw new Error(`run ${record.runId} starts twice`);
+        return void this.#unmatched.set(record.runId, record);
       case "HustleCompleted":
       case "HustleFailed":
-        if (!this.#unmatched?.delete(record.runId)) {
+        if (!this.#unmatched.delete(record.runId)) {
           throw new Error(`run ${record.runId} ends twice, or never started`);
         }
-        return (this.usage ??= new UsageTotals()).add(record);
+        return this.usage.add(record);
       case "LoopOpened":
-        this.loops.set(record.loopId, { opened: record, conversation: new Conversation(this.#keepsHistory) });
-        return;
+        return this.#open(record);
       case "LoopClosed":
-        if (!this.#keepsHistory) this.loops.delete(record.loopId);
+        if (!this.#retention.closedLoops) this.loops.delete(record.loopId);
         return;
       case "Messages":
-        return this.#conversation(record.loopId).append(record);
       case "Rewind":
-        return this.#conversation(record.loopId).rewind(record.length);
+      case "Revision":
       case "SystemEdit":
-        return this.#conversation(record.loopId).editSystem(record);
+      case "Answered":
+        return this.#loop(record.loopId).conversation.apply(record);
       case "Compaction":
-        // The loop may have closed while its summary was being written.
-        return this.loops.get(record.loopId)?.conversation.compact(record);
+      case "Counted":
+      case "Paused":
+        // Nobody waits for these, so the loop may have closed in the meantime.
+        return this.loops.get(record.loopId)?.conversation.apply(record);
       case "Title":
         if (record.by === "user" || !this.title) this.title = record;
         return;
       case "Asked":
-        (this.asked ??= new Map()).set(record.key, record.verdict);
-        return;
+        return void this.asked.set(record.key, record.verdict);
+      case "ApprovalUsed":
+        return void this.usedApprovals.add(record.key);
       default:
         record satisfies never;
         throw new Error("its type is unknown");
     }
   }
 
-  #conversation(loopId: string): Conversation {
+  #open(opened: LoopOpened): void {
+    const { loopId, name, parentId = "", rootId } = opened;
+    const conversation =
+      rootId === undefined
+        ? new Conversation("user", new Consent())
+        : new Conversation("assignment", this.#loop(rootId).conversation.consent);
+    if (this.#retention.wholeHistory?.(loopId)) conversation.history.keepAll();
+    const lineage = [...new Set([name, ...(this.loops.get(parentId)?.lineage ?? [])])];
+    this.loops.set(loopId, { opened, lineage, conversation });
+  }
+
+  #loop(loopId: string): LoopState {
     const loop = this.loops.get(loopId);
     if (!loop) throw new Error(`loop ${loopId} is not open`);
-    return loop.conversation;
+    return loop;
   }
 }
 

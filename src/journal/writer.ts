@@ -1,6 +1,6 @@
 import { AdmissionError, type StoreError } from "../errors.js";
-import { deferred, type Deferred } from "../support/async.js";
-import type { JournalRecord } from "./records.js";
+import { deferred, paced, type Deferred } from "../support/async.js";
+import { weightOf, type JournalRecord } from "./records.js";
 import type { SessionState } from "./session-state.js";
 import type { Store } from "./store.js";
 
@@ -9,10 +9,6 @@ const MAX_BACKLOG_BYTES = 64 << 20;
 interface Batch {
   readonly records: JournalRecord[];
   readonly done: Deferred<void>;
-}
-
-interface Owner {
-  send(message: { type: "faulted"; error: StoreError }): void;
 }
 
 /**
@@ -25,22 +21,22 @@ export class JournalWriter {
   readonly state: SessionState;
   readonly #store: Store;
   readonly #epoch: number;
-  readonly #owner: Owner;
+  readonly #onFault: (error: StoreError) => void;
   #flying: Batch | undefined;
   #waiting: Batch | undefined;
   #backlog = 0;
 
   /** `store` must be a `boundedStore`. */
-  constructor(store: Store, epoch: number, state: SessionState, owner: Owner) {
+  constructor(store: Store, epoch: number, state: SessionState, onFault: (error: StoreError) => void) {
     this.#store = store;
     this.#epoch = epoch;
     this.state = state;
-    this.#owner = owner;
+    this.#onFault = onFault;
   }
 
-  /** Settles when everything accepted so far has; undefined if that is now. */
-  get pending(): Promise<void> | undefined {
-    return this.fault ? Promise.reject(this.fault) : (this.#waiting ?? this.#flying)?.done.promise;
+  /** Settles when everything that has been accepted so far has. */
+  async flushed(): Promise<void> {
+    await (this.#waiting ?? this.#flying)?.done.promise;
   }
 
   /**
@@ -48,7 +44,7 @@ export class JournalWriter {
    * bound the audit records. With nothing waiting, any size is taken.
    */
   reserve(bytes: number): void {
-    if (this.#backlog > 0 && this.#backlog + bytes > MAX_BACKLOG_BYTES) {
+    if (bytes > 0 && this.#backlog > 0 && this.#backlog + bytes > MAX_BACKLOG_BYTES) {
       const advice = `More than ${MAX_BACKLOG_BYTES >> 20} MiB would be waiting for the store; await earlier appends first`;
       throw new AdmissionError("backlog", advice);
     }
@@ -73,7 +69,7 @@ export class JournalWriter {
     this.#flying?.done.reject(error);
     this.#waiting?.done.reject(error);
     this.#flying = this.#waiting = undefined;
-    this.#owner.send({ type: "faulted", error });
+    this.#onFault(error);
   }
 
   async #flush(): Promise<void> {
@@ -83,7 +79,11 @@ export class JournalWriter {
         const { records, done } = this.#flying;
         this.#waiting = undefined;
         await this.#store.append(state.sessionId, this.#epoch, state.length, records);
-        for (const record of records) state.apply(record);
+        const pace = paced();
+        for (const record of records) {
+          state.apply(record);
+          if (pace.isDue(weightOf(record))) await pace.breathe();
+        }
         done.resolve();
       }
     } catch (error) {

@@ -4,8 +4,8 @@
  */
 import { Actor } from "../actors/actor.js";
 import type { Invocation } from "../actors/invocation.js";
-import type { RunContext, RunReport, RunState } from "../actors/run-protocol.js";
-import { Run } from "../actors/run.js";
+import type { RunContext, RunState } from "../actors/run-protocol.js";
+import { Run, type RunReport } from "../actors/run.js";
 import type { Participation } from "../definition/hustle.js";
 import { AdmissionError, asHustleError } from "../errors.js";
 import type { Deferred } from "../support/async.js";

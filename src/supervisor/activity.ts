@@ -20,9 +20,8 @@ export class Activity {
     }
   }
 
-  /** Undefined if nothing is under way. */
-  get settled(): Promise<void> | undefined {
-    return this.#count === 0 ? undefined : (this.#idle ??= deferred()).promise;
+  async idle(): Promise<void> {
+    if (this.#count > 0) await (this.#idle ??= deferred()).promise;
   }
 
   #add(change: number): void {

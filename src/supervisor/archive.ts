@@ -1,7 +1,9 @@
 /** Reading a store without opening a session, and so without fencing its writer. */
+import type { Origin } from "../conversation/records.js";
 import { StoreError } from "../errors.js";
 import { isAudit, type AuditRecord, type HustleStarted } from "../journal/records.js";
-import { readRecords, replayWhole } from "../journal/replay.js";
+import { readRecords, replay } from "../journal/replay.js";
+import type { LoopState } from "../journal/session-state.js";
 import type { SessionInfo, Store } from "../journal/store.js";
 import type { UsageTotal } from "../journal/usage-totals.js";
 import type { Message } from "../transcript/message.js";
@@ -13,8 +15,12 @@ export interface StoredLoop {
   readonly parentId?: string;
   /** What the model would see. */
   readonly messages: Message[];
-  /** Every message, summarized or not. */
+  /** Every message, also those that were summarized or that left the host's window. */
   readonly history: Message[];
+  /** One for each message of `history`. Only what the user wrote is `"user"`. */
+  readonly origins: Origin[];
+  /** Oldest first. Each stands for the messages of `history` before index `cut`. */
+  readonly summaries: { readonly cut: number; readonly text: string }[];
 }
 
 export interface StoredSession extends SessionInfo {
@@ -37,20 +43,30 @@ async function requireSession(store: Store, id: string): Promise<SessionInfo> {
 
 export async function readSession(store: Store, id: string): Promise<StoredSession> {
   const info = await requireSession(store, id);
-  const state = await replayWhole(store, id, info.length);
-  const loops = [...state.loops.values()].map(({ opened: { loopId, name, parentId }, conversation }) => ({
+  const state = await replay(store, id, info.length, { wholeHistory: () => true, closedLoops: true });
+  return {
+    ...info,
+    title: state.title?.text,
+    usage: state.usage.list(),
+    interrupted: state.unmatchedStarts,
+    loops: [...state.loops.values()].map(storedLoop),
+  };
+}
+
+function storedLoop({ opened: { loopId, name, parentId }, conversation }: LoopState): StoredLoop {
+  const entries = conversation.history.slice(0).filter(({ presence }) => presence !== "removed");
+  const indexOf = (cut: number) => entries.findLastIndex(({ position }) => position < cut) + 1;
+  const summaries = conversation.compactions
+    .filter(({ runIds }) => runIds.length > 0)
+    .map(({ cut, summary }) => ({ cut: indexOf(cut), text: summary }));
+  return {
     id: loopId,
     name,
     ...(parentId && { parentId }),
     messages: conversation.view.messages,
-    history: conversation.messages,
-  }));
-  return {
-    ...info,
-    title: state.title?.text,
-    usage: state.usage?.list() ?? [],
-    interrupted: state.unmatchedStarts,
-    loops,
+    history: entries.map(({ message }) => message),
+    origins: entries.map(({ origin }) => origin),
+    summaries,
   };
 }
 

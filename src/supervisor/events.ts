@@ -32,9 +32,9 @@ export class Events {
   }
 
   emit<Name extends keyof SessionEvents>(name: Name, event: SessionEvents[Name]): void {
-    for (const subscription of this.#subscriptions) {
-      if (subscription.name === name) void this.#deliver(name, subscription.listener, event);
-    }
+    const subscribed = this.#subscriptions.filter((subscription) => subscription.name === name);
+    for (const { listener } of subscribed) void this.#deliver(name, listener, event);
+    if (name === "fault" && subscribed.length === 0) process.emitWarning(event as HustleError);
   }
 
   async #deliver(name: keyof SessionEvents, listener: Listener<never>, event: unknown): Promise<void> {

@@ -1,45 +1,71 @@
-import { AdmissionError, FaultError, messageOf } from "../errors.js";
+/** The inside of a loop: it turns the host's calls into records, and knows the loop's model and its end. */
+import { Batch } from "../conversation/batch.js";
+import type { Conversation } from "../conversation/conversation.js";
+import { diff, type Difference } from "../conversation/diff.js";
+import { HostHistory, type OriginOf } from "../conversation/host-history.js";
+import { Meter } from "../conversation/meter.js";
+import type { Counted } from "../conversation/records.js";
+import type { View } from "../conversation/view.js";
+import { AdmissionError, FaultError, messageOf, type HustleError } from "../errors.js";
+import type { CompactionEvents, CompactionOptions } from "../facilities/compaction/compact.js";
 import { Compactor } from "../facilities/compaction/compactor.js";
-import { Meter } from "../facilities/compaction/meter.js";
-import type { FacilityLoop } from "../facilities/facility.js";
-import { makeTitle, TITLE } from "../facilities/title/title.js";
-import { Conversation } from "../journal/conversation.js";
-import type { LoopOpened } from "../journal/records.js";
-import { recall } from "../journal/replay.js";
-import { ignore, within } from "../support/async.js";
-import type { Message } from "../transcript/message.js";
+import { conversationOf, type FacilityLoop, type FacilitySession } from "../facilities/facility.js";
+import type { JournalRecord, LoopOpened } from "../journal/records.js";
+import type { JournalWriter } from "../journal/writer.js";
+import { ignore, MESSAGES_PER_TURN, within } from "../support/async.js";
+import { sameData } from "../support/data.js";
 import { Activity } from "./activity.js";
-import { Feed } from "./feed.js";
-import { Loop } from "./loop.js";
-import { MessageRecords, type OriginOf } from "./message-records.js";
 import type { LoopDefinition, ModelSource } from "./rig-options.js";
-import type { Supervisor } from "./supervisor.js";
+import { WriteQueue } from "./write-queue.js";
 
-/** Stands in until the loop's own record is durable, and after a spawned loop has closed. */
-const NO_CONVERSATION = new Conversation();
+/** All that a loop knows of its session. */
+export interface LoopSession {
+  readonly scope: FacilitySession<CompactionEvents>;
+  readonly journal: JournalWriter;
+  readonly activity: Activity;
+  readonly compaction: CompactionOptions;
+  readonly hookTimeoutMs: number;
+  refusal(): HustleError | undefined;
+  loadWholeHistory(loopId: string): Promise<void>;
+  onMessages(loop: FacilityLoop): void;
+}
 
-/** The inside of a loop: its conversation, its model, its compactor and its end. */
+export interface SyncOptions<Result> {
+  readonly originOf: OriginOf;
+  /** False for a later step of one call, whose history cannot hold an edit by the user. */
+  readonly mayTakeBack: boolean;
+  /** Runs before anything is written, and may refuse by throwing. */
+  check(difference: Difference): void;
+  /** Runs on the conversation exactly as this history left it. */
+  read(difference: Difference): Result;
+}
+
 export class LoopRuntime implements FacilityLoop {
-  readonly handle = new Loop(this);
   readonly opened: LoopOpened;
   readonly root: LoopRuntime;
+  readonly compactor: Compactor;
   definition: LoopDefinition;
-  readonly #supervisor: Supervisor;
+  /** The host's call that began last. Any other has been overtaken. */
+  latestCall: object | undefined;
+  readonly #session: LoopSession;
   readonly #activity: Activity;
-  readonly #feed: Feed;
-  #compaction: { compactor: Compactor; meter: Meter } | undefined;
-  /** The view that the host took last, which is what its model is now answering. */
-  #shown: { tokens: number; summaryVersion: number } | undefined;
+  readonly #queue: WriteQueue;
+  /** The view that `context()` gave last, which the host's model is answering, until usage and reply have come. */
+  #uncounted: View | undefined;
+  #unanswered: View | undefined;
+  /** A count that is on its way to the store. `reportUsage` has no promise by which to wait for it. */
+  #counting: Counted | undefined;
   #closed: Promise<void> | undefined;
   #tornDown: Promise<void> | undefined;
 
-  constructor(supervisor: Supervisor, opened: LoopOpened, definition: LoopDefinition, root?: LoopRuntime) {
-    this.#supervisor = supervisor;
-    this.#activity = new Activity(supervisor.activity);
-    this.#feed = new Feed(supervisor.journal);
+  constructor(session: LoopSession, opened: LoopOpened, definition: LoopDefinition, root?: LoopRuntime) {
+    this.#session = session;
+    this.#activity = new Activity(session.activity);
+    this.#queue = new WriteQueue(session.journal);
     this.opened = opened;
     this.definition = definition;
     this.root = root ?? this;
+    this.compactor = new Compactor({ session: session.scope, loop: this, options: session.compaction });
   }
 
   get id(): string {
@@ -51,35 +77,49 @@ export class LoopRuntime implements FacilityLoop {
   }
 
   get conversation(): Conversation {
-    return this.#supervisor.state.loops.get(this.id)?.conversation ?? NO_CONVERSATION;
+    return conversationOf(this.#session.scope, this.id);
   }
 
   get modelIdentity(): object {
     return typeof this.definition.model === "function" ? this : this.definition.model;
   }
 
-  get pending(): Promise<void> | undefined {
-    return this.#feed.pending;
+  get modelName(): string {
+    const { model } = this.definition;
+    return typeof model === "function" ? "function" : `${model.provider}/${model.modelId}`;
   }
 
-  get pendingWords(): Promise<void> | undefined {
-    return this.#feed.pendingWords;
+  /** Another model counts tokens in another way. */
+  get meter(): Meter {
+    const counted = this.#counting ?? this.conversation.counted;
+    return new Meter(counted?.model === this.modelName ? counted : undefined);
   }
 
-  get compactor(): Compactor {
-    return this.#compactionParts().compactor;
+  get tokens(): number {
+    return this.meter.count(this.conversation.view.tokens);
+  }
+
+  get isChangingWords(): boolean {
+    return this.#queue.isChangingWords;
   }
 
   resolveModel(): unknown {
     const { model } = this.definition;
-    const { sessionId, owner } = this.#supervisor;
-    return typeof model === "function" ? model({ sessionId, owner }) : model;
+    const { state, owner } = this.#session.scope;
+    return typeof model === "function" ? model({ sessionId: state.sessionId, owner }) : model;
   }
 
   setModel(model: ModelSource, contextWindow: number): void {
+    if (model !== this.definition.model) this.compactor.forgetFailures();
     this.definition = { ...this.definition, model, contextWindow };
-    // Another model counts tokens in another way.
-    this.#compaction?.meter.calibrate(1, 1);
+  }
+
+  settled(): Promise<void> {
+    return this.#queue.settled();
+  }
+
+  write(records: readonly JournalRecord[], changesWords = false): Promise<void> {
+    return this.#queue.add({ records }, changesWords);
   }
 
   track<T>(operation: Promise<T>): Promise<T> {
@@ -87,121 +127,107 @@ export class LoopRuntime implements FacilityLoop {
   }
 
   /** Runs one call of the host's, unless the loop or its session takes no more. */
-  operate<T>(call: () => Promise<T>): Promise<T> {
-    try {
-      this.requireOpen();
-      return this.track(call());
-    } catch (error) {
-      return Promise.reject(error);
-    }
+  async operate<T>(call: () => Promise<T>): Promise<T> {
+    this.requireOpen();
+    return this.track(call());
   }
 
   requireOpen(): void {
-    const { refusal } = this.#supervisor;
+    const refusal = this.#session.refusal();
     if (refusal) throw refusal;
     if (this.#closed) throw new AdmissionError("closed", `The loop "${this.opened.name}" is closed`);
   }
 
-  showView(): Message[] {
-    const { view, summaryVersion } = this.conversation;
-    this.#shown = { tokens: view.tokens, summaryVersion };
-    return view.messages;
-  }
-
-  reportInputTokens(tokens: number): void {
-    this.#compactionParts().meter.calibrate(this.#shown?.tokens ?? this.conversation.view.tokens, tokens);
-  }
-
-  /** For a new loop. */
-  recordOpening(): Promise<void> {
-    return this.#feed.write({ records: [this.opened], bytes: 0, hasUserMessage: false });
-  }
-
   async append(messages: readonly unknown[], originOf: OriginOf): Promise<void> {
-    const batch = this.#startBatch(false);
-    for (let index = 0; index < messages.length; index++) batch.add(messages[index], index, originOf);
-    await this.#feed.write(batch);
-    this.#titleOnce();
+    const host = new HostHistory(messages, originOf);
+    const batch = this.#startBatch({});
+    if (messages.length <= MESSAGES_PER_TURN) {
+      for (const index of messages.keys()) batch.add(host, index);
+      await this.#queue.add(batch, batch.holds("user"));
+    } else {
+      await this.#queue.exclusive((write) =>
+        batch.addInTurns(host, messages.keys()).then(() => write(batch)),
+      );
+    }
+    this.#afterWriting(batch);
   }
 
-  async sync(history: readonly unknown[], originOf: OriginOf): Promise<void> {
-    await this.#feed.writeWhenSettled(async () => {
-      this.conversation.keepsHistory = true;
-      if (this.conversation.base > 0) {
-        await recall(this.#supervisor.rig.store, this.#supervisor.state, this.id);
-      }
-      const batch = this.#startBatch(true);
-      batch.addDifference(this.conversation, history, originOf);
-      return batch;
+  sync<Result>(history: readonly unknown[], options: SyncOptions<Result>): Promise<Result> {
+    return this.#queue.exclusive(async (write) => {
+      await this.#session.loadWholeHistory(this.id);
+      const batch = this.#startBatch({ synced: true });
+      const host = new HostHistory(history, options.originOf);
+      const difference = await diff(this.conversation, host, batch, options.mayTakeBack);
+      options.check(difference);
+      await write(batch);
+      this.#afterWriting(batch);
+      return options.read(difference);
     });
-    this.#titleOnce();
+  }
+
+  /** Resolves to false if this approval has been used before. */
+  useApproval(key: string): Promise<boolean> {
+    return this.#queue.exclusive(async (write) => {
+      if (this.#session.scope.state.usedApprovals.has(key)) return false;
+      await write({ records: [{ type: "ApprovalUsed", key }] });
+      return true;
+    });
+  }
+
+  /** Notes that the host's model is about to be sent `view`. */
+  show(view: View): View {
+    return (this.#uncounted = this.#unanswered = view);
+  }
+
+  reportInputTokens(reported: number, view = this.#uncounted ?? this.conversation.view): void {
+    this.#uncounted = undefined;
+    const figures = { estimated: view.tokens, reported };
+    if (this.#session.refusal() || !this.meter.isCorrectedBy(figures, this.contextWindow)) return;
+    const counted = Object.freeze({ type: "Counted", loopId: this.id, model: this.modelName, ...figures });
+    this.#counting = counted;
+    const forget = () => {
+      if (this.#counting === counted) this.#counting = undefined;
+    };
+    void this.track(this.write([counted]).then(forget, forget));
   }
 
   close(): Promise<void> {
-    return (this.#closed ??= this.#supervisor.refusal ? Promise.resolve() : this.#close());
+    return (this.#closed ??= this.#session.refusal()
+      ? Promise.resolve()
+      : this.#session.activity.track(this.#recordClosing()).then(() => this.tearDown()));
   }
 
   /** Calls `onClose`, once. Never fails. */
-  tearDown(): Promise<void> | undefined {
-    return this.definition.onClose && (this.#tornDown ??= this.#callOnClose());
+  tearDown(): Promise<void> {
+    return (this.#tornDown ??= this.definition.onClose ? this.#callOnClose() : Promise.resolve());
   }
 
-  #compactionParts() {
-    if (this.#compaction) return this.#compaction;
-    const meter = new Meter();
-    const compactor = new Compactor({
-      session: this.#supervisor,
-      loop: this,
-      options: this.#supervisor.rig.compaction,
-      meter,
-    });
-    return (this.#compaction = { compactor, meter });
+  #startBatch(marks: { synced?: true }): Batch {
+    const isOutdated =
+      this.#unanswered !== undefined && !sameData(this.#unanswered.compaction, this.conversation.compaction);
+    return new Batch({ loopId: this.id, ...marks, ...(isOutdated && { outdatedView: true }) });
   }
 
-  #startBatch(synced: boolean): MessageRecords {
-    const outdatedView =
-      this.#shown !== undefined && this.#shown.summaryVersion !== this.conversation.summaryVersion;
-    return new MessageRecords({
-      loopId: this.id,
-      ...(synced && { synced }),
-      ...(outdatedView && { outdatedView }),
-    });
+  #afterWriting(batch: Batch): void {
+    if (batch.holds("assistant")) this.#unanswered = undefined;
+    this.#session.onMessages(this);
   }
 
-  #titleOnce(): void {
-    const supervisor = this.#supervisor;
-    const spec = supervisor.specs.get(TITLE);
-    if (!spec || this.root !== this || supervisor.hasBegunTitle || supervisor.state.title) return;
-    const first = this.conversation.userWords.find(({ text }) => /\S/.test(text));
-    if (!first) return;
-    supervisor.hasBegunTitle = true;
-    void this.track(makeTitle(supervisor, spec, this, first.text));
-  }
-
-  async #close(): Promise<void> {
-    const { loops, journal } = this.#supervisor;
-    await this.#activity.settled;
-    // A root loop stays in the journal as it is, so that closing one can never lose a conversation.
-    const isSpawned = this.root !== this;
-    if (isSpawned && !this.#supervisor.refusal) {
-      await journal.write([{ type: "LoopClosed", loopId: this.id }]).catch(ignore);
-    }
-    await this.tearDown();
-    if (isSpawned) loops.splice(loops.indexOf(this), 1);
+  /** A root loop stays in the journal as it is, so that closing one can never lose a conversation. */
+  async #recordClosing(): Promise<void> {
+    await this.#activity.idle();
+    if (this.root !== this) await this.write([{ type: "LoopClosed", loopId: this.id }]).catch(ignore);
   }
 
   async #callOnClose(): Promise<void> {
-    const { sessionId, limits } = this.#supervisor;
+    const { scope, hookTimeoutMs } = this.#session;
     const { loopId, name } = this.opened;
+    const loop = { sessionId: scope.state.sessionId, loopId, name };
     try {
-      const closing = Promise.resolve().then(() => this.definition.onClose?.({ sessionId, loopId, name }));
-      await within(
-        limits.finalizationTimeoutMs,
-        closing,
-        () => new Error("it outlasted finalizationTimeoutMs"),
-      );
+      const closing = Promise.resolve().then(() => this.definition.onClose?.(loop));
+      await within(hookTimeoutMs, closing, () => new Error("it outlasted finalizationTimeoutMs"));
     } catch (error) {
-      this.#supervisor.reportFault(
+      scope.reportFault(
         new FaultError("hook", `onClose of loop "${name}" failed: ${messageOf(error)}`, error),
       );
     }

@@ -1,10 +1,13 @@
 import { z } from "zod";
+import type { OriginOf } from "../conversation/host-history.js";
+import type { Origin } from "../conversation/records.js";
 import * as is from "../definition/options.js";
 import { aborted, AdmissionError } from "../errors.js";
 import { readUsage } from "../inference/usage.js";
+import { ignore } from "../support/async.js";
 import type { Message, MessageInput } from "../transcript/message.js";
+import { Call, type CallOptions } from "./call.js";
 import type { LoopRuntime } from "./loop-runtime.js";
-import type { Origin, OriginOf } from "./message-records.js";
 import { modelSource, type ModelSource } from "./rig-options.js";
 
 export interface WriteOptions {
@@ -15,21 +18,22 @@ export interface WriteOptions {
   origin?: Origin | ((message: Message, index: number) => Origin);
 }
 
-const writeOptions = is.options({
-  origin: z
-    .union([z.enum(["user", "host"]), is.callback<OriginOf>()], 'must be "user", "host" or a function')
-    .optional(),
-});
+export const originOption = z
+  .union([z.enum(["user", "host"]), is.callback<OriginOf>()], 'must be "user", "host" or a function')
+  .optional();
+const writeOptions = is.options({ origin: originOption });
 const modelChange = is.options({ model: modelSource, contextWindow: is.contextWindow.optional() });
 const byUser: OriginOf = () => "user";
 
 /** One conversation of the host's. */
 export class Loop {
   readonly #runtime: LoopRuntime;
+  readonly #onClosed: () => void;
 
   /** @internal */
-  constructor(runtime: LoopRuntime) {
+  constructor(runtime: LoopRuntime, onClosed: () => void) {
     this.#runtime = runtime;
+    this.#onClosed = onClosed;
   }
 
   get id(): string {
@@ -42,22 +46,40 @@ export class Loop {
 
   /** What the model should see now. The array is yours; the messages in it are frozen. */
   get messages(): Message[] {
-    return this.#runtime.showView();
+    return this.#runtime.conversation.view.messages;
   }
 
   /** The size of `messages`: an estimate, corrected by `reportUsage`. */
   get tokens(): number {
-    return this.#runtime.compactor.tokens;
+    return this.#runtime.tokens;
   }
 
-  /** Copies the messages at once, and resolves when they are durable. All are stored, or none. */
+  get contextWindow(): number {
+    return this.#runtime.contextWindow;
+  }
+
+  /**
+   * Resolves when the messages are durable. All are stored, or none. Up to 1,024 are copied at once; leave a
+   * longer array's messages alone until then.
+   */
   append(messages: readonly MessageInput[], options?: WriteOptions): Promise<void> {
-    return this.#runtime.operate(() => this.#runtime.append(requireArray(messages), originOf(options)));
+    return this.#runtime.operate(() => this.#runtime.append([...requireArray(messages)], originOf(options)));
   }
 
-  /** For hosts that own the transcript: give it all of it. It appends what is new, and rewinds past an edit. */
+  /** For hosts that own the transcript: give it what you have. The loop follows, and stores only what differs. */
   sync(history: readonly MessageInput[], options?: WriteOptions): Promise<void> {
-    return this.#runtime.operate(() => this.#runtime.sync([...requireArray(history)], originOf(options)));
+    const runtime = this.#runtime;
+    return runtime.operate(() =>
+      runtime.sync([...requireArray(history)], {
+        originOf: originOf(options),
+        mayTakeBack: true,
+        check({ changesPast }) {
+          // A call that is under way rests on a history that is gone.
+          if (changesPast) runtime.latestCall = undefined;
+        },
+        read: ignore,
+      }),
+    );
   }
 
   /** `messages`, compacted first if that is due. If compaction fails, it gives the old view and emits `fault`. */
@@ -65,9 +87,9 @@ export class Loop {
     const runtime = this.#runtime;
     return runtime.operate(async () => {
       if (signal?.aborted) throw aborted(signal);
-      await runtime.pending;
+      await runtime.settled();
       await runtime.compactor.keepWithinWindow(signal);
-      return runtime.showView();
+      return runtime.show(runtime.conversation.view).messages;
     });
   }
 
@@ -77,7 +99,7 @@ export class Loop {
     this.#runtime.setModel(change.model, change.contextWindow ?? this.#runtime.contextWindow);
   }
 
-  /** Corrects the token estimate with the provider's count for the view that was taken last. */
+  /** Corrects the token estimate with the provider's count for the view that `context()` gave last. */
   reportUsage(usage: { inputTokens?: number | { total?: number } }): void {
     const tokens = readUsage(usage)?.inputTokens;
     if (tokens) this.#runtime.reportInputTokens(tokens);
@@ -85,7 +107,12 @@ export class Loop {
 
   /** Waits for the loop's calls and runs, then calls its `onClose`. */
   close(): Promise<void> {
-    return this.#runtime.close();
+    return this.#runtime.close().then(this.#onClosed);
+  }
+
+  /** @internal */
+  beginCall(options: CallOptions): Call {
+    return new Call(this.#runtime, options);
   }
 }
 

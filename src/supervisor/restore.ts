@@ -1,15 +1,22 @@
 import { realpath, stat } from "node:fs/promises";
 import { AdmissionError, codeOf, StoreError } from "../errors.js";
 import { replay } from "../journal/replay.js";
+import type { SessionState } from "../journal/session-state.js";
 import type { Store } from "../journal/store.js";
 import { notFound } from "./archive.js";
-import type { Restored } from "./supervisor.js";
 
 export interface OpenRequest {
   readonly id: string;
   readonly create: boolean;
   readonly owner?: string;
   readonly workspace?: string;
+}
+
+export interface Restored {
+  readonly state: SessionState;
+  readonly epoch: number;
+  readonly owner: string | undefined;
+  readonly workspace: string | undefined;
 }
 
 /** Takes the session over from any earlier writer, and folds its journal. No run is resumed, and no record is made up. */

@@ -1,3 +1,4 @@
+import { v7 as sortableId } from "uuid";
 import { z } from "zod";
 import * as is from "../definition/options.js";
 import { AdmissionError } from "../errors.js";
@@ -8,13 +9,11 @@ import type { AuditRecord } from "../journal/records.js";
 import { fenced, type SessionInfo } from "../journal/store.js";
 import { RigCapacity } from "../lanes/rig-capacity.js";
 import { ignore, within } from "../support/async.js";
-import { sortableId } from "../support/ids.js";
 import { audit, listSessions, readSession, type StoredSession } from "./archive.js";
-import { startLoops } from "./loops.js";
 import { canonicalRoot, restore, wrongOwner, type OpenRequest } from "./restore.js";
 import { parseRigOptions, type RigOptions } from "./rig-options.js";
-import { shutdownOptions, type Session, type ShutdownOptions } from "./session.js";
-import { Supervisor, type RigServices } from "./supervisor.js";
+import { Session, shutdownOptions, type ShutdownOptions } from "./session.js";
+import { SessionRuntime, type RigServices } from "./session-runtime.js";
 
 export interface OpenOptions {
   /** By default, a new UUID. */
@@ -42,7 +41,7 @@ export function defineRig(options: RigOptions): Rig {
 /** The root of the tree. It owns the store and the evidence workers, and starts neither until it must. */
 export class Rig {
   readonly #services: RigServices;
-  readonly #open = new Map<string, Supervisor>();
+  readonly #open = new Map<string, { runtime: SessionRuntime; handle: Session }>();
   /** The latest opening or deletion of each id. They take turns, so that the rig never fences itself. */
   readonly #turns = new Map<string, Promise<unknown>>();
   #stopped: Promise<void> | undefined;
@@ -71,11 +70,8 @@ export class Rig {
           capacity,
         },
       },
-      pool: specs.some((spec) => spec.evidence)
-        ? new EvidencePool(specs, settings.evidence, limits.workerDrainTimeoutMs)
-        : undefined,
+      pool: new EvidencePool(specs, settings.evidence, limits.workerDrainTimeoutMs),
       reviewer: new Reviewer(settings.review),
-      onStopped: ({ sessionId }) => this.#open.delete(sessionId),
     };
   }
 
@@ -95,9 +91,9 @@ export class Rig {
   async deleteSession(id: string): Promise<void> {
     await this.#inTurn(checkId(id), async () => {
       await this.#services.store.delete(id);
-      const supervisor = this.#open.get(id);
-      supervisor?.journal.fail(fenced(id, "deleted"));
-      await supervisor?.shutdown();
+      const { runtime, handle } = this.#open.get(id) ?? {};
+      runtime?.journal.fail(fenced(id, "deleted"));
+      await handle?.shutdown();
     });
   }
 
@@ -131,7 +127,7 @@ export class Rig {
   /** Shuts every session down, and only then the workers and the store. It always ends, and may be called again. */
   async shutdown(options?: ShutdownOptions): Promise<void> {
     const { drain } = is.parseArguments(shutdownOptions, options);
-    const sessions = [...this.#open.values()].map((supervisor) => supervisor.shutdown(drain));
+    const sessions = [...this.#open.values()].map(({ handle }) => handle.shutdown({ drain }));
     await (this.#stopped ??= this.#tearDownAfter(sessions));
   }
 
@@ -156,32 +152,34 @@ export class Rig {
 
   async #openSession(request: OpenRequest): Promise<Session> {
     const { id, owner, workspace } = request;
-    const current = this.#open.get(id);
-    if (current && !current.refusal) {
+    const { runtime: current, handle } = this.#open.get(id) ?? {};
+    if (current && handle && !current.supervisor.refusal) {
       if (owner !== undefined && owner !== current.owner) throw wrongOwner(id);
+      const root = workspace && (await canonicalRoot(workspace));
       // Reviews would go on judging by the other folder.
-      if (workspace && current.workspace && current.workspace !== (await canonicalRoot(workspace))) {
+      if (root && (current.workspace ??= root) !== root) {
         throw new AdmissionError(
           "invalid_input",
           `Session ${id} is open on another workspace; shut it down first`,
         );
       }
-      return current.handle;
+      return handle;
     }
     // One that is faulted or on its way out makes room for a fresh restore.
-    if (current) await current.shutdown(true);
+    await current?.supervisor.shutdown(true);
     this.#requireRunning();
     const restored = await restore(this.#services.store, request);
     this.#requireRunning();
-    const supervisor = new Supervisor(this.#services, restored);
-    this.#open.set(id, supervisor);
+    const runtime = new SessionRuntime(this.#services, restored, () => this.#open.delete(id));
+    const session = new Session(runtime);
+    this.#open.set(id, { runtime, handle: session });
     try {
-      await startLoops(supervisor);
+      await runtime.loops.start();
     } catch (error) {
-      await supervisor.shutdown();
+      await session.shutdown();
       throw error;
     }
-    return supervisor.handle;
+    return session;
   }
 
   async #tearDownAfter(sessions: Promise<void>[]): Promise<void> {
@@ -192,10 +190,7 @@ export class Rig {
     await atMost(limits.auditTimeoutMs, Promise.allSettled(this.#turns.values()));
     this.#isTornDown = true;
     // All that was acknowledged is durable, so nothing that fails from here on can be a loss.
-    await Promise.all([
-      pool && atMost(limits.workerDrainTimeoutMs, pool.close()),
-      store.close().catch(ignore),
-    ]);
+    await Promise.all([atMost(limits.workerDrainTimeoutMs, pool.close()), store.close().catch(ignore)]);
   }
 
   async #releaseStoreIfStopped(): Promise<void> {

@@ -2,18 +2,21 @@ import { z } from "zod";
 import * as is from "../definition/options.js";
 import type { CompactRequest, CompactResult } from "../facilities/compaction/compact.js";
 import type { Action, Verdict } from "../facilities/review/assessment.js";
-import { unavailable } from "../facilities/review/review.js";
+import { REVIEW } from "../facilities/review/definition.js";
+import { recordAnswer, unavailable, type PersonsAnswer } from "../facilities/review/review.js";
 import { oneLine } from "../facilities/title/read-title.js";
 import { writeTitle } from "../facilities/title/title.js";
 import type { HustleStarted } from "../journal/records.js";
 import type { UsageTotal } from "../journal/usage-totals.js";
-import { Events, type Listener, type SessionEvents } from "./events.js";
+import type { Listener, SessionEvents } from "./events.js";
+import type { LoopRuntime } from "./loop-runtime.js";
 import type { Loop } from "./loop.js";
-import { findLoop, spawnLoop, type LoopRef } from "./loops.js";
-import type { Supervisor, TreeSnapshot } from "./supervisor.js";
+import type { LoopRef } from "./loops.js";
+import type { SessionRuntime } from "./session-runtime.js";
+import type { TreeSnapshot } from "./supervisor.js";
 
 export interface CallOptions {
-  /** By default, the first primer. */
+  /** By default, the session's first. */
   loop?: LoopRef;
   signal?: AbortSignal;
 }
@@ -22,8 +25,6 @@ export interface ShutdownOptions {
   /** Lets the calls that were already accepted finish, instead of canceling them. */
   drain?: boolean;
 }
-
-const NOTHING_INTERRUPTED: readonly HustleStarted[] = Object.freeze([]);
 
 const callShape = {
   loop: z.custom<LoopRef>().optional(),
@@ -35,49 +36,60 @@ const compactOptions = is.options({
   instructions: z.string().max(20_000).optional(),
   targetTokens: z.number().positive().optional(),
 });
+const answerOptions = is.options({
+  approved: z.boolean("must be true or false"),
+  reason: z.string().optional(),
+  loop: callShape.loop,
+});
 const spawnOptions = is.options({ name: is.text(128), parent: callShape.loop });
 const titleOptions = is.options({ title: z.string().max(1000).transform(oneLine).pipe(is.text(1000)) });
 export const shutdownOptions = is.options({ drain: z.boolean().optional() }).default({});
 
 export class Session {
-  /** The runs that had started but not ended when this session was restored. */
-  readonly interrupted: readonly HustleStarted[];
-  readonly #supervisor: Supervisor;
+  readonly #runtime: SessionRuntime;
 
   /** @internal */
-  constructor(supervisor: Supervisor) {
-    const unmatched = supervisor.state.unmatchedStarts;
-    this.interrupted = unmatched.length > 0 ? Object.freeze(unmatched) : NOTHING_INTERRUPTED;
-    this.#supervisor = supervisor;
+  constructor(runtime: SessionRuntime) {
+    this.#runtime = runtime;
   }
 
   get id(): string {
-    return this.#supervisor.sessionId;
+    return this.#runtime.id;
   }
 
   get owner(): string | undefined {
-    return this.#supervisor.owner;
+    return this.#runtime.owner;
   }
 
   get title(): string | undefined {
-    return this.#supervisor.state.title?.text;
+    return this.#runtime.scope.state.title?.text;
   }
 
   /** What the session's runs have spent, by hustle and model. */
   get usage(): UsageTotal[] {
-    return this.#supervisor.state.usage?.list() ?? [];
+    return this.#runtime.scope.state.usage.list();
+  }
+
+  /** The runs that had started but not ended when this session was restored. */
+  get interrupted(): readonly HustleStarted[] {
+    return this.#runtime.interrupted;
+  }
+
+  /** @internal */
+  get hasReviewer(): boolean {
+    return this.#runtime.scope.specs.has(REVIEW);
   }
 
   /** A title set here is never replaced by a generated one. */
   async setTitle(title: string): Promise<void> {
-    const supervisor = this.#supervisor;
+    const { supervisor, activity, scope } = this.#runtime;
     if (supervisor.refusal) throw supervisor.refusal;
     const text = is.parseArguments(titleOptions, { title }).title;
-    await supervisor.activity.track(writeTitle(supervisor, { type: "Title", text, by: "user" }));
+    await activity.track(writeTitle(scope, { type: "Title", text, by: "user" }));
   }
 
   loop(nameOrId?: string): Loop {
-    return findLoop(this.#supervisor, nameOrId).handle;
+    return this.#runtime.loops.find(nameOrId).handle;
   }
 
   /**
@@ -86,55 +98,61 @@ export class Session {
    */
   spawnLoop(name: string, options?: { parent?: LoopRef }): Loop {
     const { parent } = is.parseArguments(spawnOptions, { ...options, name });
-    return spawnLoop(this.#supervisor, name, findLoop(this.#supervisor, parent)).handle;
+    const { loops } = this.#runtime;
+    return loops.spawn(name, loops.find(parent).runtime);
   }
 
   /** Compacts now, due or not. If it rejects, the transcript is unchanged. */
-  async compact(options?: CallOptions & CompactRequest): Promise<CompactResult> {
-    const {
-      loop: ref,
-      signal,
-      ...request
-    } = options === undefined ? {} : is.parseArguments(compactOptions, options);
-    const loop = findLoop(this.#supervisor, ref);
-    return loop.operate(async () => {
-      await loop.pending;
+  async compact(options: CallOptions & CompactRequest = {}): Promise<CompactResult> {
+    const { loop: ref, signal, ...request } = is.parseArguments(compactOptions, options);
+    return this.#operate(ref, async (loop) => {
+      await loop.settled();
       return loop.compactor.compact(request, signal);
     });
   }
 
   /** Resolves whatever goes wrong. Only `decision: "allow"` permits. */
-  async reviewPermission(action: Action, options?: CallOptions): Promise<Verdict> {
-    const supervisor = this.#supervisor;
+  async reviewPermission(action: Action, options: CallOptions = {}): Promise<Verdict> {
     try {
-      const { loop: ref, signal } = options === undefined ? {} : is.parseArguments(callOptions, options);
-      const loop = findLoop(supervisor, ref);
-      return await loop.operate(() => supervisor.rig.reviewer.review(supervisor, loop, action, signal));
+      const { loop: ref, signal } = is.parseArguments(callOptions, options);
+      const { reviewer, scope } = this.#runtime;
+      return await this.#operate(ref, (loop) => reviewer.review(scope, loop, action, signal));
     } catch (error) {
       return unavailable(error);
     }
   }
 
+  /** Records what the person said to an "ask". A refusal stands until they approve the same tool and input. */
+  async recordAnswer(action: Action, answer: PersonsAnswer & { loop?: LoopRef }): Promise<void> {
+    const { loop: ref, ...said } = is.parseArguments(answerOptions, answer);
+    await this.#operate(ref, (loop) => recordAnswer(loop, action, said));
+  }
+
   /** Returns a function that removes the listener. */
   on<Name extends keyof SessionEvents>(event: Name, listener: Listener<Name>): () => void {
-    return (this.#supervisor.events ??= new Events()).on(event, listener);
+    return this.#runtime.events.on(event, listener);
   }
 
   /** Resolves when no run is owned and no call is under way. */
-  async idle(): Promise<void> {
-    await this.#supervisor.activity.settled;
+  idle(): Promise<void> {
+    return this.#runtime.activity.idle();
   }
 
   tree(): TreeSnapshot {
-    return this.#supervisor.snapshot();
+    return this.#runtime.supervisor.snapshot();
   }
 
   /** Closes, cancels and drains, then tears the loops down. It always ends, and may be called again. */
   async shutdown(options?: ShutdownOptions): Promise<void> {
-    await this.#supervisor.shutdown(is.parseArguments(shutdownOptions, options).drain);
+    await this.#runtime.supervisor.shutdown(is.parseArguments(shutdownOptions, options).drain);
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.shutdown();
+  }
+
+  #operate<T>(ref: LoopRef | undefined, call: (loop: LoopRuntime) => Promise<T>): Promise<T> {
+    const loop = this.#runtime.loops.find(ref).runtime;
+    return loop.operate(() => call(loop));
   }
 }

@@ -1,34 +1,24 @@
 /**
- * The session supervisor. It owns the lanes, the loops and the journal writer, and it runs the shutdown:
+ * The session supervisor. It owns the two lanes, hands each invocation to one, and runs the shutdown:
  *
  *   open ─▶ (finishing) ─close, cancel, drain─▶ draining ─flushed─▶ tearing_down ─▶ stopped
  *
  * `finishing` is the wait of `shutdown({ drain: true })` for the calls that were accepted before it. Every
- * run, write and hook has a deadline of its own, so each state ends.
+ * run, write and hook has a deadline of its own, so each state ends. It knows nothing of conversations.
  */
 import { Actor } from "../actors/actor.js";
 import type { Invocation, Invoke } from "../actors/invocation.js";
 import type { RunContext } from "../actors/run-protocol.js";
 import type { Participation } from "../definition/hustle.js";
 import { aborted, AdmissionError, asHustleError, type HustleError, type StoreError } from "../errors.js";
-import type { EvidencePool } from "../evidence/pool.js";
-import type { FacilitySession } from "../facilities/facility.js";
-import type { Reviewer } from "../facilities/review/review.js";
-import type { AuditRecord, JournalRecord } from "../journal/records.js";
-import type { SessionState } from "../journal/session-state.js";
-import { JournalWriter } from "../journal/writer.js";
 import { Lane, type LaneOptions, type LaneReport, type LaneSnapshot } from "../lanes/lane.js";
-import { deferred, ignore, type Deferred } from "../support/async.js";
-import { Activity } from "./activity.js";
-import type { Events, SessionEvents } from "./events.js";
-import type { LoopRuntime } from "./loop-runtime.js";
-import type { RigSettings } from "./rig-options.js";
-import { Session } from "./session.js";
+import { deferred, type Deferred } from "../support/async.js";
 
 type SupervisorMessage =
   | { type: "invoke"; invocation: Invocation; answer: Deferred<unknown> }
   | { type: "faulted"; error: StoreError }
   | { type: "finish" }
+  | { type: "finished" }
   | { type: "close" }
   | { type: "cancel" }
   | { type: "drain" }
@@ -36,19 +26,14 @@ type SupervisorMessage =
   | { type: "torn_down" }
   | LaneReport;
 
-/** What a rig shares among its sessions. */
-export interface RigServices extends RigSettings {
-  readonly lanes: Record<Participation, LaneOptions>;
-  readonly pool: EvidencePool | undefined;
-  readonly reviewer: Reviewer;
-  onStopped(supervisor: Supervisor): void;
-}
-
-export interface Restored {
-  readonly state: SessionState;
-  readonly epoch: number;
-  readonly owner: string | undefined;
-  readonly workspace: string | undefined;
+/** The steps of a shutdown that are not the lanes'. None of them fails. */
+export interface Supervised {
+  /** Settles when no call of the host's is under way. */
+  idle(): Promise<void>;
+  /** Settles when, beyond that, all that was written is durable. */
+  flush(): Promise<void>;
+  tearDown(): Promise<void>;
+  onStopped(): void;
 }
 
 export interface TreeSnapshot {
@@ -57,60 +42,29 @@ export interface TreeSnapshot {
   readonly lanes: LaneSnapshot[];
 }
 
-export class Supervisor
-  extends Actor<SupervisorMessage>
-  implements RunContext, FacilitySession<SessionEvents>
-{
-  readonly rig: RigServices;
-  readonly owner: string | undefined;
-  readonly workspace: string | undefined;
-  readonly journal: JournalWriter;
-  readonly loops: LoopRuntime[] = [];
-  readonly activity = new Activity();
-  readonly handle: Session;
-  events: Events | undefined;
-  hasBegunTitle = false;
-  #phase: TreeSnapshot["state"] = "open";
-  readonly #lanes: [blocking: Lane, background: Lane];
+export class Supervisor extends Actor<SupervisorMessage> {
+  readonly #context: RunContext;
+  readonly #supervised: Supervised;
+  readonly #lanes: Record<Participation, Lane>;
+  readonly #stopped = deferred();
+  #state: TreeSnapshot["state"] = "open";
+  #fault: StoreError | undefined;
   #drainedLanes = 0;
-  #stopped: Deferred<void> | undefined;
 
-  constructor(rig: RigServices, { state, epoch, owner, workspace }: Restored) {
+  constructor(lanes: Record<Participation, LaneOptions>, context: RunContext, supervised: Supervised) {
     super();
-    this.rig = rig;
-    this.owner = owner;
-    this.workspace = workspace;
-    this.journal = new JournalWriter(rig.store, epoch, state, this);
-    this.#lanes = [new Lane(rig.lanes.blocking, this, this), new Lane(rig.lanes.background, this, this)];
-    this.handle = new Session(this);
-  }
-
-  get state(): SessionState {
-    return this.journal.state;
-  }
-
-  get sessionId(): string {
-    return this.state.sessionId;
-  }
-
-  get specs() {
-    return this.rig.specs;
-  }
-
-  get limits() {
-    return this.rig.hustleLimits;
-  }
-
-  get pool() {
-    return this.rig.pool;
+    this.#context = context;
+    this.#supervised = supervised;
+    this.#lanes = {
+      blocking: new Lane(lanes.blocking, context, this),
+      background: new Lane(lanes.background, context, this),
+    };
   }
 
   /** Why the session takes no more calls, if it does not. */
   get refusal(): HustleError | undefined {
-    return (
-      this.journal.fault ??
-      (this.#phase === "open" ? undefined : new AdmissionError("closed", "The session is shut down"))
-    );
+    if (this.#fault || this.#state === "open") return this.#fault;
+    return new AdmissionError("closed", "The session is shut down");
   }
 
   invoke: Invoke = (invocation) => {
@@ -119,40 +73,15 @@ export class Supervisor
     return answer.promise as never;
   };
 
-  write(records: readonly JournalRecord[]): Promise<void> {
-    return this.journal.write(records);
-  }
-
-  record(record: AuditRecord): Promise<void> {
-    const written = this.journal.write([record]);
-    if (this.events && record.type !== "HustleStarted" && record.model && record.usage) {
-      const { loopId, descriptor, model, usage } = record;
-      written.then(() => this.emit("usage", { loopId, hustle: descriptor.name, model, usage }), ignore);
-    }
-    return written;
-  }
-
-  emit<Name extends keyof SessionEvents>(name: Name, event: SessionEvents[Name]): void {
-    this.events?.emit(name, event);
-  }
-
-  reportFault(error: HustleError): void {
-    this.emit("fault", error);
-  }
-
   snapshot(): TreeSnapshot {
-    return {
-      sessionId: this.sessionId,
-      state: this.#phase,
-      lanes: this.#lanes.map((lane) => lane.snapshot()),
-    };
+    const lanes = Object.values(this.#lanes).map((lane) => lane.snapshot());
+    return { sessionId: this.#context.sessionId, state: this.#state, lanes };
   }
 
   /** Idempotent, and never fails. A call without `drain` cuts short an earlier one with it. */
   shutdown(drain = false): Promise<void> {
-    this.#stopped ??= deferred();
     if (drain) this.send({ type: "finish" });
-    else if (this.#phase === "open" || this.#phase === "finishing") {
+    else if (this.#isAdmitting) {
       this.send({ type: "close" });
       this.send({ type: "cancel" });
       this.send({ type: "drain" });
@@ -161,7 +90,8 @@ export class Supervisor
   }
 
   protected get address() {
-    return { actor: "session", id: this.sessionId, sessionId: this.sessionId } as const;
+    const { sessionId } = this.#context;
+    return { actor: "session", id: sessionId, sessionId } as const;
   }
 
   protected receive(message: SupervisorMessage): void {
@@ -169,26 +99,34 @@ export class Supervisor
       case "invoke":
         return this.#route(message.invocation, message.answer);
       case "faulted":
+        this.#fault = message.error;
         // No result could be recorded, so none is worth waiting or paying for.
         this.#tellLanes({ type: "cancel", cause: message.error });
-        return this.reportFault(message.error);
+        return this.#context.reportFault(message.error);
       case "crashed":
-        this.reportFault(asHustleError(message.error));
+        this.#context.reportFault(asHustleError(message.error));
         return void this.shutdown();
       case "finish":
-        if (this.#phase === "open") void this.#finish();
-        return;
+        if (this.#state !== "open") return;
+        this.#state = "finishing";
+        return this.#after(this.#supervised.idle(), { type: "finished" });
+      case "finished":
+        if (this.#state !== "finishing") return;
+        this.send({ type: "close" });
+        return this.send({ type: "drain" });
       case "close":
-        if (this.#phase === "open" || this.#phase === "finishing") this.#phase = "draining";
+        if (this.#isAdmitting) this.#state = "draining";
         return this.#tellLanes(message);
       case "cancel":
       case "drain":
         return this.#tellLanes(message);
       case "drained":
-        if (++this.#drainedLanes === this.#lanes.length) void this.#flush();
-        return;
+        // The runs are finalized; what remains is their callers' last writes, and accepted appends.
+        if (++this.#drainedLanes < Object.keys(this.#lanes).length) return;
+        return this.#after(this.#supervised.flush(), { type: "flushed" });
       case "flushed":
-        return void this.#tearDown();
+        this.#state = "tearing_down";
+        return this.#after(this.#supervised.tearDown(), { type: "torn_down" });
       case "torn_down":
         return this.#stop();
     }
@@ -197,52 +135,39 @@ export class Supervisor
   /** The rig is this actor's parent, and all that it can do for a broken one is to let go of it. */
   protected escalate(error: unknown, message: SupervisorMessage): void {
     if (message.type === "invoke") message.answer.reject(asHustleError(error));
-    this.reportFault(asHustleError(error));
-    if (this.#phase === "open") void this.shutdown();
+    this.#context.reportFault(asHustleError(error));
+    if (this.#isAdmitting) void this.shutdown();
     else this.#stop();
+  }
+
+  get #isAdmitting(): boolean {
+    return this.#state === "open" || this.#state === "finishing";
   }
 
   #route(invocation: Invocation, answer: Deferred<unknown>): void {
     const { spec, input, signal } = invocation;
     const { inputBytes } = spec.limits;
-    if (this.journal.fault) return answer.reject(this.journal.fault);
+    if (this.#fault) return answer.reject(this.#fault);
     if (signal?.aborted) return answer.reject(aborted(signal));
-    if (input.length * 3 > inputBytes && Buffer.byteLength(input) > inputBytes) {
+    if (Buffer.byteLength(input) > inputBytes) {
       return answer.reject(
         new AdmissionError("input_too_large", `The input is larger than limits.inputBytes (${inputBytes})`),
       );
     }
-    this.#lanes[spec.participation === "blocking" ? 0 : 1].send({ type: "admit", invocation, answer });
+    this.#lanes[spec.participation].send({ type: "admit", invocation, answer });
   }
 
   #tellLanes(message: Parameters<Lane["send"]>[0]): void {
-    for (const lane of this.#lanes) lane.send(message);
+    for (const lane of Object.values(this.#lanes)) lane.send(message);
   }
 
-  async #finish(): Promise<void> {
-    this.#phase = "finishing";
-    await this.activity.settled;
-    if (this.#phase !== "finishing") return;
-    this.send({ type: "close" });
-    this.send({ type: "drain" });
-  }
-
-  /** The runs are finalized; what remains is their callers' last writes, and accepted appends. */
-  async #flush(): Promise<void> {
-    await this.activity.settled;
-    await this.journal.pending?.catch(ignore);
-    this.send({ type: "flushed" });
-  }
-
-  async #tearDown(): Promise<void> {
-    this.#phase = "tearing_down";
-    await Promise.all(this.loops.flatMap((loop) => loop.tearDown() ?? []));
-    this.send({ type: "torn_down" });
+  #after(step: Promise<void>, message: SupervisorMessage): void {
+    void step.then(() => this.send(message));
   }
 
   #stop(): void {
-    this.#phase = "stopped";
-    this.rig.onStopped(this);
-    this.#stopped?.resolve();
+    this.#state = "stopped";
+    this.#supervised.onStopped();
+    this.#stopped.resolve();
   }
 }

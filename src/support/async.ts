@@ -57,3 +57,18 @@ export function pause(ms: number, signal?: AbortSignal): Promise<void> {
 export function breathe(): Promise<void> {
   return setImmediate();
 }
+
+/** So many messages take a few milliseconds to copy, compare or fold. */
+export const MESSAGES_PER_TURN = 1024;
+
+/** For a long pass over messages: `if (pace.isDue()) await pace.breathe()`. A short pass never waits. */
+export function paced() {
+  let done = 0;
+  return {
+    isDue: (messages = 1) => (done += messages) >= MESSAGES_PER_TURN,
+    breathe(): Promise<void> {
+      done = 0;
+      return breathe();
+    },
+  };
+}

@@ -4,6 +4,10 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  return isObject(value) && Object.getPrototypeOf(value) === Object.prototype;
+}
+
 export function sha256(data: string | Uint8Array): string {
   return createHash("sha256").update(data).digest("hex");
 }
@@ -25,8 +29,23 @@ export function deepFreeze<T>(value: T): T {
 }
 
 export function sum<T>(items: readonly T[], measure: (item: T) => number): number {
-  let total = 0;
-  // Messages are frozen, and V8 has no fast iterator for a frozen array.
-  for (let at = 0; at < items.length; at++) total += measure(items[at]!);
-  return total;
+  return items.reduce((total, item) => total + measure(item), 0);
+}
+
+/** Deep equality in which a field that is undefined counts as absent. `ours` must be finite; `theirs` need not be. */
+export function sameData(ours: unknown, theirs: unknown): boolean {
+  if (ours === theirs) return true;
+  if (Array.isArray(ours)) {
+    return (
+      Array.isArray(theirs) &&
+      ours.length === theirs.length &&
+      ours.every((item, at) => sameData(item, theirs[at]))
+    );
+  }
+  if (ours instanceof Uint8Array) return theirs instanceof Uint8Array && Buffer.compare(ours, theirs) === 0;
+  if (ours instanceof URL) return theirs instanceof URL && ours.href === theirs.href;
+  if (!isObject(ours) || !isPlainObject(theirs)) return false;
+  for (const key in ours) if (!sameData(ours[key], theirs[key])) return false;
+  for (const key in theirs) if (theirs[key] !== undefined && !Object.hasOwn(ours, key)) return false;
+  return true;
 }

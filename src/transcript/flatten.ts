@@ -1,5 +1,6 @@
 /** Messages as plain text, for a model that is to read about a conversation and not take part in it. */
-import { isReasoning, type Message, type Part, type ToolOutput } from "./message.js";
+import { attachedText } from "./attachments.js";
+import { isReasoning, isText, partsOf, type Message, type Part, type ToolOutput } from "./message.js";
 import { clipMiddle } from "./text.js";
 
 const MAX_TOOL_TEXT = 32_000;
@@ -9,20 +10,14 @@ const DATA_URL = /data:([\w.+/-]{0,80})(?:;[\w.=-]{1,80}){0,3};base64,[\w+/=-]+/
  * Each part stands under a heading that starts with `mark`. A mark that the content cannot guess keeps a
  * tool result from posing as the user, at no cost for escaping.
  */
-export function flatten({ role, content }: Message, mark: string): string {
-  if (typeof content === "string") return `${mark} ${role}\n${withoutDataUrls(content)}\n`;
-  let text = "";
-  for (let at = 0; at < content.length; at++) {
-    const part = content[at]!;
-    if (!isReasoning(part)) text += `${mark} ${flattenPart(part, role)}\n`;
-  }
-  return text;
+export function flatten(message: Message, speaker: string, mark: string): string {
+  const parts = partsOf(message).filter((part) => !isReasoning(part));
+  return parts.map((part) => `${mark} ${flattenPart(part, speaker)}\n`).join("");
 }
 
-function flattenPart(part: Part, role: string): string {
+function flattenPart(part: Part, speaker: string): string {
+  if (isText(part)) return `${speaker}\n${withoutDataUrls(part.text)}`;
   switch (part.type) {
-    case "text":
-      return `${role}\n${withoutDataUrls(part.text)}`;
     case "tool-call":
       return `call ${part.toolName}\n${clipMiddle(dataText(part.input), MAX_TOOL_TEXT)}`;
     case "tool-result": {
@@ -33,8 +28,11 @@ function flattenPart(part: Part, role: string): string {
       return "approval requested";
     case "tool-approval-response":
       return `approval ${part.approved ? "given" : "refused"}\n${part.reason ?? ""}`;
-    default:
-      return `${role}\n${placeholder(part)}`;
+    default: {
+      const text = attachedText(part);
+      if (text === undefined) return `${speaker}\n${placeholder(part)}`;
+      return `attachment\n${clipMiddle(withoutDataUrls(text), MAX_TOOL_TEXT)}`;
+    }
   }
 }
 
@@ -48,7 +46,9 @@ export function outputText(output: ToolOutput): string {
       return `[not run: permission denied] ${output.reason ?? ""}`;
     case "content":
       return output.value
-        .map((item) => (item.type === "text" ? withoutDataUrls(item.text) : placeholder(item)))
+        .map((item) =>
+          item.type === "text" ? withoutDataUrls(item.text) : (attachedText(item) ?? placeholder(item)),
+        )
         .join("\n");
     default:
       return dataText(output.value);

@@ -103,7 +103,12 @@ export function withParts(message: Message, parts: readonly Part[]): Message {
 
 export function textOf({ content }: Message): string {
   if (typeof content === "string") return content;
-  return content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
+  return content.flatMap((part) => (isText(part) && part.text !== "" ? [part.text] : [])).join("\n");
+}
+
+/** A part of a kind that we do not know, such as `input_text`, is read as text if it holds some. */
+export function isText(part: { type: string }): part is TextPart {
+  return "text" in part && typeof part.text === "string" && !isReasoning(part);
 }
 
 export function isReasoning({ type }: { type: string }): boolean {

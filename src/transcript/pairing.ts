@@ -12,20 +12,18 @@ export interface Call {
   /** The position of the last message that refers to it. */
   lastAt: number;
   answered: boolean;
-  /** Present if it was refused permission. */
-  denial?: { readonly reason: string | undefined };
 }
 
 /** Reads a transcript one message at a time. */
 export class Pairing {
   readonly calls: Call[] = [];
   readonly #byId = new Map<string, Call>();
-  #byApproval: Map<string, Call> | undefined;
+  readonly #byApproval = new Map<string, Call>();
 
   read({ content }: Message, at: number): void {
     if (typeof content === "string") return;
-    for (let index = 0; index < content.length; index++) {
-      const call = this.#follow(content[index]!, at);
+    for (const part of content) {
+      const call = this.#follow(part, at);
       if (call) call.lastAt = at;
     }
   }
@@ -33,7 +31,7 @@ export class Pairing {
   #follow(part: Part, at: number): Call | undefined {
     switch (part.type) {
       case "tool-call": {
-        const call: Call = { at, parts: [part], lastAt: at, answered: false, denial: undefined };
+        const call: Call = { at, parts: [part], lastAt: at, answered: false };
         this.calls.push(call);
         this.#byId.set(part.toolCallId, call);
         return call;
@@ -41,20 +39,16 @@ export class Pairing {
       case "tool-result": {
         const call = this.#byId.get(part.toolCallId);
         if (call) call.answered = true;
-        if (call) call.denial ??= denialOf(part);
         return call;
       }
       case "tool-approval-request": {
         const call = this.#byId.get(part.toolCallId);
         call?.parts.push(part);
-        if (call) (this.#byApproval ??= new Map()).set(part.approvalId, call);
+        if (call) this.#byApproval.set(part.approvalId, call);
         return call;
       }
-      case "tool-approval-response": {
-        const call = this.#byApproval?.get(part.approvalId);
-        if (call) call.denial = denialOf(part) ?? call.denial;
-        return call;
-      }
+      case "tool-approval-response":
+        return this.#byApproval.get(part.approvalId);
       default:
         return undefined;
     }
@@ -67,10 +61,17 @@ export function pair(messages: readonly Message[]): Call[] {
   return pairing.calls;
 }
 
-export function denialOf(part: Part): Call["denial"] {
-  if (part.type === "tool-approval-response" && !part.approved) return { reason: part.reason };
-  if (part.type === "tool-result" && part.output.type === "execution-denied") {
-    return { reason: part.output.reason };
-  }
-  return undefined;
+/** Where the last step begins. A call from there on may still get its result. */
+export function lastStepOf(messages: readonly Message[]): number {
+  let step = messages.length;
+  for (const role of ["tool", "assistant"]) while (messages[step - 1]?.role === role) step--;
+  return step;
+}
+
+/** The host's own calls that the conversation has moved on from without a result. */
+export function abandonedCalls(messages: readonly Message[]): Call[] {
+  const step = lastStepOf(messages);
+  return pair(messages).filter(
+    ({ at, answered, parts }) => at < step && !answered && !parts[0].providerExecuted,
+  );
 }

@@ -12,7 +12,7 @@ const BYTES_PER_VALUE = 8;
 /** A frozen copy of the host's data, in the form in which every store gives it back. */
 export interface Snapshot<T> {
   readonly value: T;
-  /** Approximate: a character counts as one byte. */
+  /** In UTF-8, and a little more for each value. */
   readonly bytes: number;
   /** Whether it holds a `Uint8Array` or a `URL`, which JSON cannot carry unaided. */
   readonly binary: boolean;
@@ -52,7 +52,7 @@ class Copy implements Snapshot<unknown> {
   }
 
   #copy(value: unknown, depth: number): unknown {
-    this.#count(typeof value === "string" ? value.length : 0);
+    this.#count(typeof value === "string" ? Buffer.byteLength(value) : 0);
     switch (typeof value) {
       case "object":
         return value === null ? null : this.#copyObject(value, depth + 1);
@@ -75,10 +75,7 @@ class Copy implements Snapshot<unknown> {
     if (Array.isArray(value)) {
       // A huge sparse array must be refused before it is spread.
       this.#count(value.length);
-      // An array that grows by `push` would keep spare room for as long as the message is kept.
-      const items = [...(value as unknown[])];
-      for (let at = 0; at < items.length; at++) items[at] = this.#copy(items[at], depth) ?? null;
-      return Object.freeze(items);
+      return Object.freeze([...(value as unknown[])].map((item) => this.#copy(item, depth) ?? null));
     }
     if (Object.getPrototypeOf(value) === Object.prototype) return this.#copyFields(value, depth);
     return this.#copyInstance(value, depth);

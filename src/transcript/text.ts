@@ -13,6 +13,12 @@ export function clipMiddle(text: string, length: number): string {
   return `${text.slice(0, head)}\n[… ${tail - head} characters clipped …]\n${text.slice(tail)}`;
 }
 
+/** JSON data as it is, or if that is longer than `length`, its text clipped in the middle. */
+export function clipData(data: unknown, length: number): unknown {
+  const text = typeof data === "string" ? data : JSON.stringify(data ?? null);
+  return text.length > length ? clipMiddle(text, length) : (data ?? null);
+}
+
 /** `clipMiddle` to a number of estimated tokens. Only the marker is left if nothing else fits. */
 export function clipToTokens(text: string, tokens: number): string {
   let clipped = text;

@@ -3,7 +3,7 @@
  * kind of character changes, so it prices pairs of neighbouring characters, and reads only a sample.
  */
 import { sum } from "../support/data.js";
-import type { Message, Part, ToolOutput } from "./message.js";
+import { isText, type Message, type Part, type ToolOutput } from "./message.js";
 
 const LOWER = 0;
 const UPPER = 1;
@@ -39,6 +39,8 @@ const MESSAGE_TOKENS = 6;
 const TOOL_PART_TOKENS = 20;
 const IMAGE_TOKENS = 1600;
 const DOCUMENT_BYTES_PER_TOKEN = 30;
+/** Most of a large document or recording is not text, so its size says little. The provider's count corrects this. */
+const MAX_DOCUMENT_TOKENS = 16_000;
 
 function kindOf(code: number): number {
   return code < 128 ? ASCII_KIND[code]! : code < 0x800 ? ALPHABETIC : IDEOGRAPHIC;
@@ -62,8 +64,8 @@ export function estimateMessage({ content }: Message): number {
 }
 
 export function estimatePart(part: Part): number {
+  if (isText(part)) return estimateText(part.text);
   switch (part.type) {
-    case "text":
     case "reasoning":
       return estimateText(part.text);
     case "tool-call":
@@ -101,7 +103,9 @@ function estimateMedia(part: { type: string; mediaType?: string; data?: unknown 
   if (type.startsWith("image") || mediaType.startsWith("image")) return IMAGE_TOKENS;
   const bytesPerToken = mediaType.startsWith("text") ? 3 : DOCUMENT_BYTES_PER_TOKEN;
   const tokens = Math.ceil(sizeOf(data) / bytesPerToken);
-  return mediaType.startsWith("text") ? tokens : Math.max(IMAGE_TOKENS, tokens);
+  return mediaType.startsWith("text")
+    ? tokens
+    : Math.min(Math.max(IMAGE_TOKENS, tokens), MAX_DOCUMENT_TOKENS);
 }
 
 /** File data comes bare, or tagged as `{ type, data }` or `{ type, text }`. */

@@ -103,7 +103,7 @@ describe("with a background definition", () => {
 
   test("reasoning that was written against the old view is dropped, though it arrives later", async () => {
     const { session, loop, held } = await inBackground();
-    const thought = { type: "reasoning", text: "Hm." };
+    const thought = { type: "reasoning", text: "Hm.", providerOptions: { anthropic: { signature: "SIG" } } };
     await loop.context();
     held.open();
     await session.idle();

@@ -77,7 +77,7 @@ test.each([
 });
 
 describe("the reviewer sees", () => {
-  test("each refused call once, after compaction and from a subagent, until it is rewound", async () => {
+  test("each refused call once, after compaction and from a subagent, and after a rewind", async () => {
     const { session, loop, model } = await testSession();
     await loop.sync([
       user("Tidy up."),
@@ -97,7 +97,7 @@ describe("the reviewer sees", () => {
     ]);
     await loop.sync([user("Tidy up.")]);
     await session.reviewPermission(LS);
-    expect(briefOf(model).refusedToolCalls).toEqual([]);
+    expect(briefOf(model).refusedToolCalls).toHaveLength(1);
   });
 
   test.each([

@@ -141,7 +141,7 @@ test("a history that comes back through useChat's messages is not taken for an e
   expect([ran, orphans(stored)]).toEqual([["rm -r a"], []]);
   expect(
     stored
-      .slice(41)
+      .slice(42)
       .flatMap(partsOf)
       .map(({ type }) => type)
       .join(" "),
@@ -159,7 +159,7 @@ test('onAsk: "deny" tells the agent why, and carries on', async () => {
   });
 });
 
-test.each([[["other"]], [({ toolName }) => toolName !== "bash"], [false]])(
+test.each([[[]], [({ toolName }) => toolName !== "bash"], [false]])(
   "a tool that is not reviewed keeps its own needsApproval (%#)",
   async (review) => {
     const { start, send, ran } = agent([bash("rm -r a", "sudo")], ways.generateText, {

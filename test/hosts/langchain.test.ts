@@ -87,7 +87,7 @@ test("a rejection stands when the agent tries again under a new id", async () =>
   ).invoke(decide("reject"));
   expect([ran, interrupts[0].value.actionRequests[0].description]).toEqual([
     [],
-    "The user rejected this same action earlier.",
+    expect.stringContaining("rejected this same action"),
   ]);
 });
 

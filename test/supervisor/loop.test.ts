@@ -120,9 +120,10 @@ describe("sync", () => {
     ]);
     await loop.sync([hinted, assistant(), asks, tool(result("a", "A")), tool(approved)]);
     takeWrites();
-    await loop.sync([user("go"), asks, tool(approved, result("b", "B"), result("a", "A")), user("thanks")]);
+    const merged = [user("go"), asks, tool(approved, result("b", "B"), result("a", "A")), user("thanks")];
+    await loop.sync(merged);
     expect(takeWrites()).toEqual(["Messages"]);
-    expect(loop.messages.slice(-3)).toEqual([tool(approved), tool(result("b", "B")), user("thanks")]);
+    expect(loop.messages).toEqual(merged);
   });
 
   test.each(["sync", "append"])(

@@ -1,18 +1,18 @@
 /** One compaction: plan the cut, summarize what precedes it, and journal the result if it helps. */
-import { requireSpec, type FacilityLoop, type FacilitySession } from "../facility.js";
+import type { Compaction } from "../../conversation/records.js";
 import type { Usage } from "../../inference/usage.js";
-import type { Compaction } from "../../journal/records.js";
-import { TAG_TOKENS } from "../../transcript/summary-message.js";
+import { deepFreeze } from "../../support/data.js";
+import { requireSpec, type FacilityLoop, type FacilitySession } from "../facility.js";
 import { COMPACTION } from "./definition.js";
-import type { Meter } from "./meter.js";
 import { Pieces } from "./pieces.js";
-import { plan, type Plan } from "./plan.js";
+import { plan, type Plan, type Sizes } from "./plan.js";
 import { summarize, type Summary } from "./summarize.js";
 
 /** Above this share of the window, a view is taken not to fit. The rest is for error in the count. */
 export const FITS = 0.95;
 /** A compaction aims this far below the point at which the next is due. */
 const TARGET_SHARE = 0.9;
+const LEAST_SHARE_OF_TARGET = 0.25;
 const MAX_RECENT_TOKENS = 20_000;
 /** Carrying the user's words may use up this much of what the summary saves. */
 const WORDS_SHARE_OF_SAVING = 0.75;
@@ -53,37 +53,37 @@ export interface CompactionScope {
   readonly session: FacilitySession<CompactionEvents>;
   readonly loop: FacilityLoop;
   readonly options: CompactionOptions;
-  readonly meter: Meter;
+}
+
+export interface Attempt extends CompactRequest {
+  /** After an overflow: whether the open request stays whole whatever the target, or has been refused as it is. */
+  readonly request?: "keep" | "drop";
 }
 
 export async function compact(
   scope: CompactionScope,
-  request: CompactRequest,
+  attempt: Attempt,
   signal?: AbortSignal,
 ): Promise<CompactResult> {
-  const { session, loop, options, meter } = scope;
+  const { session, loop, options } = scope;
   const spec = requireSpec(session, COMPACTION, "compactionHustle");
-  const { conversation, contextWindow } = loop;
-  const { compaction: previous, view } = conversation;
-  const target = meter.estimateFor(request.targetTokens ?? usualTarget(loop, options));
-  if (previous?.seen === conversation.length && view.tokens <= target && !request.instructions) {
+  const { conversation } = loop;
+  const { compaction: previous, summary: earlier, view, history, speaker } = conversation;
+  const { instructions } = attempt;
+  const sizes = sizesFor(scope, attempt);
+  if (previous?.seen === history.length && view.tokens <= sizes.target && !instructions) {
     return skipped("nothing_to_compact");
   }
 
-  const keepRecent =
-    options.keepRecentTokens ?? Math.min(contextWindow / 5, MAX_RECENT_TOKENS, view.tokens / 4);
-  const ceiling = meter.estimateFor(request.targetTokens ?? contextWindow * FITS);
-  const planned = await plan(conversation, { target, keepRecent, ceiling });
-  const earlier = previous?.summary ?? "";
-  const pieces = await new Pieces().load(earlier, planned.removed);
-  const finish = (summary: Summary) => ({ committed: commit(scope, planned, target, summary) });
-
-  if (planned.removed.every(({ role }) => role === "system")) {
-    if (!planned.clipTokens) return skipped("nothing_to_compact");
+  const planned = await plan(conversation, sizes);
+  const { draft, removed, summaryTokens } = planned;
+  const finish = (summary: Summary) => ({ committed: commit(scope, planned, sizes.target, summary) });
+  if (removed.every(({ message }) => message.role === "system")) {
+    const keepsLess = (draft.kept?.length ?? 0) < (previous?.kept?.length ?? 0);
+    if (!draft.clipTokens && !keepsLess) return skipped("nothing_to_compact");
     return finish({ text: earlier, runIds: [], usage: undefined }).committed;
   }
-  const { summaryTokens } = planned;
-  const { instructions } = request;
+  const pieces = await new Pieces().load(earlier, removed, speaker);
   const { maxRuns, timeoutMs } = options;
   // The finalizer only starts the write. Were it to wait and time out, a failed compaction could still land.
   const { committed } = await summarize(
@@ -93,41 +93,45 @@ export async function compact(
   return committed;
 }
 
+function sizesFor({ loop, options }: CompactionScope, { targetTokens, request }: Attempt): Sizes {
+  const { meter, contextWindow, conversation } = loop;
+  const wanted = targetTokens ?? usualTarget(loop, options);
+  const keepsRequest = request === "keep" || targetTokens === undefined;
+  // However much a provider has counted beyond our estimate, some room is left, and the open request has its own.
+  const target = Math.max(meter.estimateFor(wanted), wanted * LEAST_SHARE_OF_TARGET);
+  return {
+    target,
+    keepRecent:
+      options.keepRecentTokens ??
+      Math.min(contextWindow / 5, MAX_RECENT_TOKENS, conversation.view.tokens / 4),
+    ceiling: keepsRequest ? Math.max(meter.estimateFor(contextWindow * FITS), contextWindow * FITS) : target,
+    attachments: keepsRequest ? "keep" : (request ?? "fit"),
+  };
+}
+
 async function commit(
-  { session, loop, meter }: CompactionScope,
-  planned: Plan,
+  { session, loop }: CompactionScope,
+  { draft, leastWordsTokens }: Plan,
   target: number,
   summary: Summary,
 ): Promise<CompactResult> {
-  const { conversation } = loop;
-  if (!conversation.admits(planned)) return skipped("transcript_changed");
-  const { cut, seen, rewinds, clipTokens, openCalls } = planned;
-  const bare: Compaction = {
-    type: "Compaction",
-    loopId: loop.id,
-    runIds: Object.freeze([...summary.runIds]),
-    cut,
-    seen,
-    rewinds,
-    summary: summary.text,
-    wordsTokens: 0,
-    ...(clipTokens && { clipTokens }),
-    ...(openCalls.length > 0 && { openCalls }),
-  };
+  const { conversation, meter } = loop;
+  if (!conversation.admits(draft)) return skipped("transcript_changed");
+  const runs = { runIds: [...summary.runIds], summary: summary.text };
+  const bare: Compaction = { type: "Compaction", loopId: loop.id, ...runs, ...draft, wordsTokens: 0 };
 
   const before = conversation.view.tokens;
   const withoutWords = conversation.preview(bare).tokens;
-  const first = conversation.userWords[0]?.tokens ?? 0;
-  // A summary that came out long, or messages that came meanwhile, take room from all but the first message.
+  // A summary that came out long, or messages that came meanwhile, take room from all but the first and open requests.
   const spare = Math.min(target - withoutWords, (before - withoutWords) * WORDS_SHARE_OF_SAVING);
-  const wordsTokens = Math.floor(Math.min(planned.wordsTokens, Math.max(spare, first + TAG_TOKENS)));
-  const record = Object.freeze({ ...bare, wordsTokens });
+  const wordsTokens = Math.ceil(Math.min(draft.wordsTokens, Math.max(spare, leastWordsTokens)));
+  const record = deepFreeze({ ...bare, wordsTokens });
   const after = conversation.preview(record).tokens;
   if (after >= before) return skipped("summary_not_smaller");
 
   await session.write([record]);
   // A rewind that was already on its way to the store makes the fold pass over this record.
-  if (!loop.conversation.admits(planned)) return skipped("transcript_changed");
+  if (!loop.conversation.admits(draft)) return skipped("transcript_changed");
   const { runIds, usage = {} } = summary;
   const result: Compacted = {
     status: "compacted",

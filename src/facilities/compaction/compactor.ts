@@ -1,15 +1,19 @@
+import type { Paused } from "../../conversation/records.js";
+import type { View } from "../../conversation/view.js";
 import { aborted, asHustleError } from "../../errors.js";
 import { ignore } from "../../support/async.js";
+import { sum } from "../../support/data.js";
 import {
   compact,
   FITS,
   skipped,
   usualTarget,
+  type Attempt,
   type CompactionScope,
-  type CompactRequest,
   type CompactResult,
 } from "./compact.js";
 import { COMPACTION } from "./definition.js";
+import { hasAttachment, openRequest } from "./open-request.js";
 import { SharedOperation, untilAborted } from "./shared-operation.js";
 
 /** Messages can arrive while a summary is being written, so one compaction may not be enough. */
@@ -30,31 +34,35 @@ export class Compactor {
   #current: Current | undefined;
   /** The request and the conversation for which a summary came out too long. */
   #inVain: { key: string; version: number } | undefined;
-  #pause: { until: number; untilTokens: number; failures: number } | undefined;
+  /** The failure that was reported last, since several callers may share it. */
+  #reported: unknown;
+  /** The end of the last pause that this compactor began, and of one that a new model has voided. */
+  #ownPause: number | undefined;
+  #voidPause: number | undefined;
 
   constructor(scope: CompactionScope) {
     this.#scope = scope;
   }
 
   /** Joins a compaction like this one, and waits behind any other. */
-  async compact(request: CompactRequest, signal?: AbortSignal): Promise<CompactResult> {
-    const key = `${request.targetTokens} ${request.instructions}`;
+  async compact(attempt: Attempt, signal?: AbortSignal): Promise<CompactResult> {
+    const key = `${attempt.targetTokens} ${attempt.request} ${attempt.instructions}`;
     while (this.#current && (this.#current.key !== key || this.#current.operation.isCanceled)) {
       await untilAborted(this.#current.operation.result.catch(ignore), signal);
     }
     if (signal?.aborted) throw aborted(signal);
     this.#current ??= {
       key,
-      operation: new SharedOperation((own) => this.#run(key, request, own), signal !== undefined),
+      operation: new SharedOperation((own) => this.#run(key, attempt, own), signal !== undefined),
     };
     return this.#current.operation.join(signal);
   }
 
   /** Compacts if that is due. Only an abort makes it fail; any other failure is reported as a fault. */
   async keepWithinWindow(signal: AbortSignal | undefined): Promise<void> {
-    const { session, loop, options } = this.#scope;
+    const { session, loop } = this.#scope;
     const spec = session.specs.get(COMPACTION);
-    if (!spec || this.tokens < loop.contextWindow * options.compactAt) return;
+    if (!spec || !this.isDue(loop.conversation.view)) return;
     if (!this.#current && this.#isPaused) return;
     for (let pass = 0; pass < MAX_PASSES; pass++) {
       if (spec.participation === "background" && this.#fits) {
@@ -71,29 +79,61 @@ export class Compactor {
     }
   }
 
-  get tokens(): number {
-    return this.#scope.meter.count(this.#scope.loop.conversation.view.tokens);
+  isDue({ tokens }: View): boolean {
+    const { loop, options } = this.#scope;
+    return loop.meter.count(tokens) >= loop.contextWindow * options.compactAt;
+  }
+
+  /**
+   * What can be done about a view that the provider has refused. Each step leaves it smaller: first by all but the
+   * open request, and then, if that request may be the cause, by its attachments and its length.
+   */
+  async *remedies(signal: AbortSignal | undefined): AsyncGenerator<void> {
+    const { loop } = this.#scope;
+    // The count was wrong by an unknown amount, so the aim is well below it.
+    const halve = async (request: Attempt["request"]) =>
+      (await this.compact({ targetTokens: Math.max(1, loop.tokens / 2), request }, signal)).status ===
+      "compacted";
+    if (await halve("keep")) yield;
+    const { entries = [] } = openRequest(loop.conversation) ?? {};
+    const isLong = sum(entries, ({ tokens }) => tokens) > loop.conversation.view.tokens / 2;
+    if ((isLong || entries.some(hasAttachment)) && (await halve("drop"))) yield;
+  }
+
+  /** For a new model, which may well succeed. */
+  forgetFailures(): void {
+    this.#voidPause = this.#ownPause;
+    this.#inVain = undefined;
   }
 
   get #fits(): boolean {
-    return this.tokens <= this.#scope.loop.contextWindow * FITS;
+    const { tokens, contextWindow } = this.#scope.loop;
+    return tokens <= contextWindow * FITS;
+  }
+
+  get #pause(): Paused | undefined {
+    const { conversation, modelName } = this.#scope.loop;
+    const { pause } = conversation;
+    return pause?.model === modelName && pause.until !== this.#voidPause ? pause : undefined;
   }
 
   get #isPaused(): boolean {
-    return (
-      this.#pause !== undefined && Date.now() < this.#pause.until && this.tokens < this.#pause.untilTokens
-    );
+    const { until = 0, untilTokens = 0 } = this.#pause ?? {};
+    const left = until - Date.now();
+    // More than the longest pause is left only if the clock has been set back.
+    return left > 0 && left <= MAX_PAUSE_MS && this.#scope.loop.tokens < untilTokens;
   }
 
-  async #run(key: string, request: CompactRequest, signal: AbortSignal | undefined): Promise<CompactResult> {
+  async #run(key: string, attempt: Attempt, signal: AbortSignal | undefined): Promise<CompactResult> {
     try {
       const { version } = this.#scope.loop.conversation;
       const isInVain = this.#inVain?.key === key && this.#inVain.version === version;
       const result = await (isInVain
         ? skipped("summary_not_smaller")
-        : compact(this.#scope, request, signal));
-      if (result.status === "compacted") this.#pause = undefined;
-      else if (result.reason === "summary_not_smaller") this.#inVain = { key, version };
+        : compact(this.#scope, attempt, signal));
+      if (result.status === "skipped" && result.reason === "summary_not_smaller") {
+        this.#inVain = { key, version };
+      }
       return result;
     } finally {
       this.#current = undefined;
@@ -103,33 +143,41 @@ export class Compactor {
   /** Resolves to whether it is worth looking at the view again. */
   async #compactUnasked(signal: AbortSignal | undefined): Promise<boolean> {
     const { session, loop, options } = this.#scope;
-    const pauseBefore = this.#pause;
     try {
       const result = await this.compact({}, signal);
       if (result.status === "skipped" && result.reason !== "summary_not_smaller") {
         return result.reason === "transcript_changed";
       }
       // A view that stays near due, say under a huge system message, must not cost a summary at every step.
-      if (this.tokens > usualTarget(loop, options)) this.#startPause(0);
+      if (loop.tokens > usualTarget(loop, options)) await this.#startPause(0);
       return result.status === "compacted";
     } catch (caught) {
       const error = asHustleError(caught);
-      // Of the callers that shared one failure, the first reports it.
-      if (error.reason === "canceled" || error.reason === "closed" || this.#pause !== pauseBefore) {
-        return false;
-      }
-      this.#startPause((pauseBefore?.failures ?? 0) + 1);
+      if (error.reason === "canceled" || error.reason === "closed" || caught === this.#reported) return false;
+      this.#reported = caught;
       session.reportFault(error);
+      await this.#startPause((this.#pause?.failures ?? 0) + 1);
       return false;
     }
   }
 
-  #startPause(failures: number): void {
-    const { contextWindow } = this.#scope.loop;
-    const grown = this.tokens + contextWindow * GROWTH_TO_RETRY * Math.max(1, failures);
+  /** The pause is a record, so that a session which is restored for each request keeps to it too. */
+  async #startPause(failures: number): Promise<void> {
+    const { loop } = this.#scope;
+    const grown = loop.tokens + loop.contextWindow * GROWTH_TO_RETRY * Math.max(1, failures);
     // A view that is about to outgrow the window is always worth one more try.
-    const untilTokens = this.#fits ? Math.min(grown, contextWindow * FITS + 1) : grown;
+    const untilTokens = this.#fits ? Math.min(grown, loop.contextWindow * FITS + 1) : grown;
     const ms = failures === 0 ? MAX_PAUSE_MS : Math.min(FIRST_PAUSE_MS * 2 ** (failures - 1), MAX_PAUSE_MS);
-    this.#pause = { until: Date.now() + ms, untilTokens, failures };
+    const until = (this.#ownPause = Date.now() + ms);
+    this.#voidPause = undefined;
+    const pause = {
+      type: "Paused",
+      loopId: loop.id,
+      model: loop.modelName,
+      until,
+      untilTokens,
+      failures,
+    } as const;
+    await loop.write([Object.freeze(pause)]).catch(ignore);
   }
 }

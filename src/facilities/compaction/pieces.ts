@@ -1,9 +1,10 @@
+import { v4 as randomId } from "uuid";
+import type { Entry } from "../../conversation/history.js";
+import type { Speaker } from "../../conversation/summary-message.js";
 import { breathe } from "../../support/async.js";
 import { flatten } from "../../transcript/flatten.js";
-import type { Message } from "../../transcript/message.js";
 import { headWithinBytes, safeCut } from "../../transcript/text.js";
 import { estimateText, MAX_CHARACTERS_PER_TOKEN, MAX_TOKENS_PER_CHARACTER } from "../../transcript/tokens.js";
-import { randomId } from "../../support/ids.js";
 
 /** Each block is flattened in a turn of its own. */
 const MESSAGES_PER_BLOCK = 256;
@@ -24,18 +25,18 @@ export class Pieces {
   /** Blocks that have been joined but not yet consumed. */
   #head = "";
 
-  async load(earlierSummary: string, messages: readonly Message[]): Promise<this> {
+  async load(earlierSummary: string, entries: readonly Entry[], speaker: Speaker): Promise<this> {
+    const speakerOf = ({ message: { role }, origin }: Entry) =>
+      role !== "user" ? role : origin === "user" ? speaker : "harness";
     this.#add(this.summarySection(earlierSummary));
-    for (let from = 0; from < messages.length; from += MESSAGES_PER_BLOCK) {
+    for (let from = 0; from < entries.length; from += MESSAGES_PER_BLOCK) {
       if (from > 0) await breathe();
       // System messages stay in the view as they are.
-      const block = messages.slice(from, from + MESSAGES_PER_BLOCK).filter(({ role }) => role !== "system");
-      this.#add(
-        block
-          .map((message) => flatten(message, this.mark))
-          .join("")
-          .toWellFormed(),
-      );
+      const block = entries
+        .slice(from, from + MESSAGES_PER_BLOCK)
+        .filter(({ message }) => message.role !== "system");
+      const sections = block.map((entry) => flatten(entry.message, speakerOf(entry), this.mark));
+      this.#add(sections.join("").toWellFormed());
     }
     return this;
   }

@@ -1,147 +1,114 @@
 /** Decides where to cut. All sizes here are estimated tokens. */
-import type { Conversation } from "../../journal/conversation.js";
-import { breathe } from "../../support/async.js";
+import type { Conversation } from "../../conversation/conversation.js";
+import type { Entry } from "../../conversation/history.js";
+import type { Compaction } from "../../conversation/records.js";
+import { FRAME_TOKENS, TAG_TOKENS } from "../../conversation/summary-message.js";
+import { paced } from "../../support/async.js";
 import { sum } from "../../support/data.js";
-import { partsOf, withParts, type Message } from "../../transcript/message.js";
-import { Pairing, type Call } from "../../transcript/pairing.js";
-import { FRAME_TOKENS, TAG_TOKENS } from "../../transcript/summary-message.js";
-import { estimateMessage, estimatePart } from "../../transcript/tokens.js";
+import { partsOf, withParts } from "../../transcript/message.js";
+import { Pairing } from "../../transcript/pairing.js";
+import { isProviderSummary } from "../../transcript/provider-parts.js";
+import { hasAttachment, openRequest, type OpenRequest } from "./open-request.js";
+import { chooseTail } from "./tail.js";
 
-const MESSAGES_PER_TURN = 2048;
 const MIN_SUMMARY_TOKENS = 200;
 const MAX_SUMMARY_TOKENS = 4000;
 const MAX_WORDS_TOKENS = 20_000;
-const MIN_CLIPPED_TOKENS = 48;
 const MAX_OPEN_CALLS = 16;
 
 export interface Plan {
-  readonly cut: number;
-  readonly seen: number;
-  readonly rewinds: number;
+  /** What the record will say, but for the summary. Its `wordsTokens` may yet shrink to `leastWordsTokens`. */
+  readonly draft: Omit<Compaction, "type" | "loopId" | "runIds" | "summary">;
+  readonly leastWordsTokens: number;
   /** The messages that the summary is to stand for, from the previous cut on. */
-  readonly removed: readonly Message[];
+  readonly removed: readonly Entry[];
   readonly summaryTokens: number;
-  readonly wordsTokens: number;
-  readonly clipTokens: number | undefined;
-  readonly openCalls: readonly Message[];
 }
 
 export interface Sizes {
   readonly target: number;
   readonly keepRecent: number;
-  /** How far the view may go over `target` to keep the user's unanswered message whole. */
+  /** How far the view may go over `target` to keep the open request whole. */
   readonly ceiling: number;
+  /** Whether that request's attachments stay: whatever their size, if they fit `ceiling`, or not at all. */
+  readonly attachments: "keep" | "fit" | "drop";
 }
 
 export async function plan(conversation: Conversation, sizes: Sizes): Promise<Plan> {
-  const { compaction, base, length: seen } = conversation;
-  const rewinds = conversation.rewinds.length;
-  const start = compaction?.cut ?? 0;
-  const messages = conversation.messages.slice(start - base);
-  const costs = conversation.costs.slice(start - base);
-
-  const request = messages.at(-1)?.role === "user" ? costs.at(-1)! : 0;
-  const { summaryTokens, wordsTokens, tailRoom } = shareOut(conversation, sizes, request);
+  const { compaction, recent, rewinds, history } = conversation;
+  const seen = history.length;
+  const earlierKept = (compaction?.kept ?? []).map((position) => history.at(position));
+  const request = openRequest(conversation);
+  const shares = shareOut(conversation, sizes, request);
 
   const pairing = new Pairing();
+  const pace = paced();
   for (const call of compaction?.openCalls ?? []) pairing.read(call, -1);
-  for (let at = 0; at < messages.length; at++) {
-    if (at % MESSAGES_PER_TURN === MESSAGES_PER_TURN - 1) await breathe();
-    pairing.read(messages[at]!, at);
+  for (const [at, { message }] of recent.entries()) {
+    pairing.read(message, at);
+    if (pace.isDue()) await pace.breathe();
   }
 
-  const { cut, clipTokens } = chooseTail(
-    messages,
-    costs,
-    pairing.calls,
-    Math.min(sizes.keepRecent, tailRoom),
-    tailRoom,
+  const { from, clipTokens } = chooseTail(recent, pairing.calls, shares.keep, shares.tailRoom);
+  const cut = recent[from]?.position ?? seen;
+  const removed = recent.slice(0, from);
+  const providerSummary = [...earlierKept, ...removed].findLast(({ message }) =>
+    partsOf(message).some(isProviderSummary),
   );
+  const kept = [...(providerSummary ? [providerSummary] : []), ...shares.attached]
+    .map(({ position }) => position)
+    .filter((position) => position < cut);
   const openCalls = pairing.calls
-    .filter((call) => call.at < cut && (!call.answered || call.lastAt >= cut))
+    .filter((call) => call.at < from && (!call.answered || call.lastAt >= from))
     .slice(-MAX_OPEN_CALLS)
     .map(({ parts }) => withParts({ role: "assistant", content: [] }, parts));
-  return {
-    cut: start + cut,
+  const words = request?.words;
+  const hasOpenRequest = words !== undefined && words.position < cut && !kept.includes(words.position);
+  const draft = {
+    cut,
     seen,
     rewinds,
-    removed: messages.slice(0, cut),
-    summaryTokens,
-    wordsTokens,
-    clipTokens,
-    openCalls,
+    wordsTokens: shares.wordsTokens,
+    ...(hasOpenRequest && { hasOpenRequest }),
+    ...(kept.length > 0 && { kept }),
+    ...(clipTokens && { clipTokens }),
+    ...(openCalls.length > 0 && { openCalls }),
   };
+  return { draft, removed, summaryTokens: shares.summaryTokens, leastWordsTokens: shares.leastWordsTokens };
 }
 
-/** Divides the view among the summary, the user's earlier words and the tail. */
-function shareOut({ systemMessages, userWords }: Conversation, { target, ceiling }: Sizes, request: number) {
-  const fixed = FRAME_TOKENS + sum(systemMessages, ({ message }) => estimateMessage(message));
-  const room = Math.max(0, target - fixed);
-  const summaryTokens = Math.min(room * 0.25, MAX_SUMMARY_TOKENS);
-  const firstWords = Math.min((userWords[0]?.tokens ?? 0) + TAG_TOKENS, room * 0.5);
-  const wordsTokens = Math.min(firstWords + room * 0.15, Math.max(firstWords, MAX_WORDS_TOKENS));
-  const tailRoom = room - summaryTokens - wordsTokens;
+/** Divides the view among the summary, the user's words and the tail. The open request is served first. */
+function shareOut({ history, authority }: Conversation, sizes: Sizes, request: OpenRequest | undefined) {
+  const { target, ceiling, attachments } = sizes;
+  const { entries = [], isUnanswered = false, words: latest } = request ?? {};
+  const system = FRAME_TOKENS + sum(history.systemBefore(history.length), ({ tokens }) => tokens);
+  const requestTokens = sum(entries, ({ tokens }) => tokens);
+  const isAttached = entries.some(hasAttachment);
+  const fits = ceiling - system - requestTokens >= 2 * MIN_SUMMARY_TOKENS;
+  const staysWhole = isAttached && attachments !== "fit" ? attachments === "keep" : fits;
+  const attached = staysWhole ? entries.filter(hasAttachment) : [];
 
-  const half = (ceiling - fixed - request) / 2;
-  if (request <= tailRoom || half < MIN_SUMMARY_TOKENS) return { summaryTokens, wordsTokens, tailRoom };
+  const room = Math.max(0, target - system - (isUnanswered ? 0 : sum(attached, ({ tokens }) => tokens)));
+  const summaryTokens = Math.min(room * 0.25, MAX_SUMMARY_TOKENS);
+  const first = authority.words[0];
+  const isCarried = latest && latest.position !== first?.position && !(staysWhole && isUnanswered);
+  const latestTokens = isCarried ? Math.min(latest.tokens + TAG_TOKENS, room * 0.6) : 0;
+  const firstTokens = Math.min((first?.tokens ?? 0) + TAG_TOKENS, Math.max(0, room * 0.5 - latestTokens));
+  const leastWordsTokens = latestTokens + firstTokens;
+  const wordsTokens = Math.min(leastWordsTokens + room * 0.15, Math.max(leastWordsTokens, MAX_WORDS_TOKENS));
+  const tailRoom = Math.max(0, room - summaryTokens - wordsTokens);
+  const shares = { attached, summaryTokens, wordsTokens, leastWordsTokens, tailRoom };
+
+  if (!isUnanswered) return { ...shares, keep: Math.min(sizes.keepRecent, tailRoom) };
+  if (!staysWhole) return { ...shares, keep: 0, tailRoom: isAttached ? 0 : tailRoom };
+  const keep = Math.max(Math.min(sizes.keepRecent, tailRoom), requestTokens);
+  if (requestTokens <= tailRoom) return { ...shares, keep };
+  const half = Math.max(MIN_SUMMARY_TOKENS, (ceiling - system - requestTokens) / 2);
   return {
+    ...shares,
+    keep,
+    tailRoom: requestTokens,
     summaryTokens: Math.min(summaryTokens, half),
     wordsTokens: Math.min(wordsTokens, half),
-    tailRoom: request,
   };
-}
-
-/** The longest tail within `keep`. The last group and pending calls may exceed that, up to `room`. */
-function chooseTail(messages: Message[], costs: number[], calls: Call[], keep: number, room: number) {
-  const inGroup = groupInteriors(messages, calls);
-  const pendingFrom = firstPendingCall(messages, calls);
-  let cut = messages.length;
-  let tokens = 0;
-  for (let at = messages.length - 1; at >= 0; at--) {
-    tokens += costs[at]!;
-    if (inGroup[at] && at > 0) continue;
-    const isLastGroup = cut === messages.length;
-    if (tokens <= (isLastGroup || cut > pendingFrom ? room : keep)) cut = at;
-    else if (!isLastGroup) break;
-    else {
-      const clipTokens = clipToFit(messages.slice(at), tokens, room);
-      // What cannot be clipped to fit is summarized too, unless the host has yet to answer it.
-      return { cut: clipTokens || pendingFrom < messages.length ? at : cut, clipTokens };
-    }
-  }
-  return { cut, clipTokens: undefined };
-}
-
-/** Marks each message before which a cut would part a result, or an approval, from its call. */
-function groupInteriors(messages: Message[], calls: Call[]): boolean[] {
-  let reach = -1;
-  let next = 0;
-  return messages.map((message, at) => {
-    for (let call = calls[next]; call && call.at < at; call = calls[++next]) {
-      if (call.at >= 0) reach = Math.max(reach, call.lastAt);
-    }
-    return at <= reach || message.role === "tool";
-  });
-}
-
-/** An unanswered call is pending if the conversation has not moved on from its step. */
-function firstPendingCall(messages: Message[], calls: Call[]): number {
-  let step = messages.length;
-  for (const role of ["tool", "assistant"]) while (messages[step - 1]?.role === role) step--;
-  return calls.find((call) => call.at >= step && !call.answered)?.at ?? Infinity;
-}
-
-/** The largest size for a result at which the group fits. Small results leave their share to large ones. */
-function clipToFit(group: Message[], tokens: number, room: number): number | undefined {
-  const results = group
-    .flatMap((message) => (message.role === "tool" ? partsOf(message) : []))
-    .flatMap((part) => (part.type === "tool-result" ? [estimatePart(part)] : []))
-    .sort((a, b) => a - b);
-  let left = room - (tokens - sum(results, (size) => size));
-  for (const [at, size] of results.entries()) {
-    const share = Math.floor(left / (results.length - at));
-    if (size > share) return share >= MIN_CLIPPED_TOKENS ? share - MIN_CLIPPED_TOKENS / 2 : undefined;
-    left -= size;
-  }
-  return undefined;
 }

@@ -39,7 +39,7 @@ export interface Action {
 /** Only "allow" permits. */
 export interface Verdict {
   decision: "allow" | "ask";
-  reason: "approved" | "policy" | "stale" | "too_large" | "breaker" | "unavailable";
+  reason: "approved" | "policy" | "refused" | "stale" | "too_large" | "breaker" | "unavailable";
   runId?: string;
   assessment?: Assessment;
   error?: HustleError;

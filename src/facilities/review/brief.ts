@@ -1,10 +1,10 @@
 /** The reviewer's input. It is JSON, so that nothing in it can pose as a part of the prompt. */
+import { firstAndNewest } from "../../conversation/authority.js";
+import type { Conversation } from "../../conversation/conversation.js";
 import type { HustleSpec } from "../../definition/hustle.js";
-import type { Conversation } from "../../journal/conversation.js";
-import { partsOf, type ToolCallPart } from "../../transcript/message.js";
-import { clipMiddle } from "../../transcript/text.js";
+import { partsOf } from "../../transcript/message.js";
+import { clipData, clipMiddle } from "../../transcript/text.js";
 import { estimateText } from "../../transcript/tokens.js";
-import { firstAndNewest } from "../../transcript/user-words.js";
 import { windowOf, type FacilityLoop } from "../facility.js";
 import type { Action } from "./assessment.js";
 
@@ -17,6 +17,7 @@ const MIN_EVIDENCE_BYTES = 4096;
 const RECENT_CALLS = 8;
 const RECENT_MESSAGES = 64;
 const RECENT_INPUT_LENGTH = 400;
+const ATTACHMENT_LENGTH = 4000;
 
 export interface Brief {
   readonly text: string;
@@ -32,12 +33,15 @@ export function brief(
   workspace: string | undefined,
   action: Action,
 ): Brief | undefined {
-  const { userWords, hiddenWords } = loop.root.conversation;
+  const { words, outOfSight, unreadable, attachments } = loop.root.conversation.authority;
   const actionJson = JSON.stringify({ toolName: action.toolName, input: action.input });
-  const omitted = (said: string[]) => userWords.length + hiddenWords.length - said.length;
-  const render = (said: string[], refused: string[], calls: string[]) =>
-    `{"userMessages":[${said.join()}],"userMessagesOmitted":${omitted(said)},` +
-    `"refusedToolCalls":[${refused.join()}],"untrustedRecentToolCalls":[${calls.join()}],` +
+  const omitted = (shown: number) => words.length + outOfSight.length + unreadable - shown;
+  const optional = (name: string, items: string[]) =>
+    items.length > 0 ? `"${name}":[${items.join()}],` : "";
+  const render = (said: string[], former: string[], refused: string[], files: string[], calls: string[]) =>
+    `{"userMessages":[${said.join()}],${optional("restrictingUserMessages", former)}` +
+    `"userMessagesOmitted":${omitted(said.length + former.length)},"refusedToolCalls":[${refused.join()}],` +
+    `${optional("untrustedAttachments", files)}"untrustedRecentToolCalls":[${calls.join()}],` +
     `"workspace":${JSON.stringify(workspace ?? null)},"action":${actionJson}}`;
 
   const window = windowOf(spec, loop);
@@ -50,48 +54,45 @@ export function brief(
     tokens -= cost;
     return true;
   };
-  if (!reserve(render([], [], []))) return undefined;
+  if (!reserve(render([], [""], [], [""], []))) return undefined;
 
   // A message is shown whole or not at all: half of one could read as a permission that the rest withdraws.
-  const said = firstAndNewest(userWords, userWords.length, (words) => {
-    const text = words.text.length < bytes ? JSON.stringify(words.text) : undefined;
-    return text && reserve(text) ? { ...words, text } : undefined;
-  }).map(({ text }) => text);
+  const fitting = (texts: string[]) =>
+    firstAndNewest(texts, (text) => {
+      const json = text.length < bytes ? JSON.stringify(text) : undefined;
+      return json && reserve(json) ? json : undefined;
+    });
+  const said = fitting(words.map(({ text }) => text));
+  const former = fitting(outOfSight);
   const refused = refusedCalls(loop).filter(reserve).reverse();
+  const files = fitting(attachments.slice(-RECENT_CALLS).map((text) => clipMiddle(text, ATTACHMENT_LENGTH)));
   const calls = recentCalls(loop.conversation, action).filter(reserve).reverse();
   const spareTokens =
     window * (1 - WINDOW_SHARE) + tokens - estimateText(spec.systemPrompt.text) - OVERHEAD_TOKENS;
   return {
-    text: render(said, refused, calls),
-    hasAllUserText: omitted(said) === 0,
+    text: render(said, former, refused, files, calls),
+    hasAllUserText: omitted(said.length + former.length) === 0,
     evidenceBytes: Math.max(MIN_EVIDENCE_BYTES, Math.floor(spareTokens * BYTES_PER_TOKEN)),
   };
 }
 
-/** Newest first, each as JSON. A subagent must not get what its root was refused. */
-function refusedCalls(loop: FacilityLoop): string[] {
-  return [...new Set([loop, loop.root])]
-    .flatMap(({ conversation }) => conversation.refusals.slice(-RECENT_CALLS).reverse())
-    .map(({ call, reason }) => JSON.stringify({ ...inBrief(call), reason: clipped(reason) }));
+/** Newest first, each as JSON. */
+function refusedCalls({ root }: FacilityLoop): string[] {
+  return root.conversation.consent.answers
+    .filter(({ approved }) => !approved)
+    .slice(-RECENT_CALLS)
+    .reverse()
+    .map(({ toolName, input, reason = null }) => JSON.stringify({ toolName, input, reason }));
 }
 
 /** Newest first, each as JSON. */
-function recentCalls({ messages }: Conversation, action: Action): string[] {
-  return messages
+function recentCalls({ recent }: Conversation, action: Action): string[] {
+  return recent
     .slice(-RECENT_MESSAGES)
-    .flatMap((message) => (message.role === "assistant" ? partsOf(message) : []))
+    .flatMap(({ message }) => (message.role === "assistant" ? partsOf(message) : []))
     .filter((part) => part.type === "tool-call")
     .filter((call, at, all) => at < all.length - 1 || call.toolCallId !== action.toolCallId)
     .slice(-RECENT_CALLS)
     .reverse()
-    .map((call) => JSON.stringify(inBrief(call)));
-}
-
-function inBrief({ toolName, input }: ToolCallPart) {
-  return { toolName, input: clipped(input) };
-}
-
-function clipped(data: unknown = null): unknown {
-  const json = JSON.stringify(data);
-  return json.length > RECENT_INPUT_LENGTH ? clipMiddle(json, RECENT_INPUT_LENGTH) : data;
+    .map(({ toolName, input }) => JSON.stringify({ toolName, input: clipData(input, RECENT_INPUT_LENGTH) }));
 }

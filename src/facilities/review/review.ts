@@ -1,7 +1,7 @@
 /** One permission review. There is a single way to "allow", at the end of `confirm`; all else is "ask". */
 import type { Outcome } from "../../actors/invocation.js";
+import { answerTo, deedOf } from "../../conversation/consent.js";
 import { AdmissionError, asHustleError, EvidenceError } from "../../errors.js";
-import { ignore } from "../../support/async.js";
 import { deepFreeze, digestOf, isObject } from "../../support/data.js";
 import { snapshotData } from "../../transcript/snapshot.js";
 import { requireSpec, type FacilityLoop, type FacilitySession } from "../facility.js";
@@ -17,6 +17,12 @@ export interface ReviewOptions extends Policy {
 
 export interface ReviewEvents {
   reviewed: Verdict & { loopId: string; toolName: string; toolCallId?: string };
+}
+
+export interface PersonsAnswer {
+  readonly approved: boolean;
+  /** In their words. The reviewer is shown it. */
+  readonly reason?: string;
 }
 
 interface Review {
@@ -43,8 +49,12 @@ export class Reviewer {
     signal?: AbortSignal,
   ): Promise<Verdict> {
     const review = { session, loop, action: snapshotAction(given), signal };
-    const verdict = await this.#decide(review).catch(unavailable);
-    if (verdict.decision === "ask") await remember(review, verdict).catch(ignore);
+    const decided = await this.#decide(review).catch(unavailable);
+    // An "ask" that is not durable could be overruled by a second review, so the caller must hear of that.
+    const verdict = await remember(review, decided).then(
+      () => decided,
+      (error: unknown) => (decided.error?.cause === error ? decided : { ...decided, ...unavailable(error) }),
+    );
     const { toolName, toolCallId } = review.action;
     session.emit("reviewed", { ...verdict, loopId: loop.id, toolName, toolCallId });
     return verdict;
@@ -53,12 +63,11 @@ export class Reviewer {
   async #decide(review: Review): Promise<Verdict> {
     const { session, loop, action, signal } = review;
     const spec = requireSpec(session, REVIEW, "permissionReviewHustle");
-    await loop.pending;
-    if (loop.root !== loop) await loop.root.pending;
+    await Promise.all([loop.settled(), loop.root.settled()]);
 
-    const earlier = earlierAsk(review);
+    const earlier = standingAsk(review);
     if (earlier) return earlier;
-    const input = brief(spec, loop, session.workspace, action);
+    const input = brief(spec, loop, session.workspace(), action);
     if (!input) {
       throw new AdmissionError(
         "input_too_large",
@@ -70,7 +79,7 @@ export class Reviewer {
     );
     if (!breaker.admit()) return { decision: "ask", reason: "breaker" };
 
-    const { wordsVersion } = loop.root.conversation;
+    const wordsVersion = loop.root.conversation.authority.version;
     return session.invoke<Assessment, Verdict>({
       spec,
       loop,
@@ -113,14 +122,19 @@ async function confirm(
   const stale: Verdict = { decision: "ask", reason: "stale", runId, assessment };
   try {
     if (!(await outcome.isEvidenceUnchanged())) return stale;
-    for (let writing = root.pendingWords; writing; writing = root.pendingWords) await writing;
+    while (root.isChangingWords) await root.settled();
   } catch (error) {
     // A path that passed these checks a moment ago has been swapped.
     const isSwapped = error instanceof EvidenceError && error.reason.endsWith("_refused");
     return isSwapped ? stale : { ...unavailable(error), runId };
   }
-  if (root.conversation.wordsVersion !== wordsVersion) return stale;
-  return earlierAsk(review) ?? { decision: "allow", reason: "approved", runId, assessment };
+  if (root.conversation.authority.version !== wordsVersion) return stale;
+  return standingAsk(review) ?? { decision: "allow", reason: "approved", runId, assessment };
+}
+
+export function recordAnswer(loop: FacilityLoop, given: Action, answer: PersonsAnswer): Promise<void> {
+  const record = { type: "Answered", loopId: loop.id, ...answerTo(snapshotAction(given), answer) } as const;
+  return loop.write([Object.freeze(record)], true);
 }
 
 export function unavailable(cause: unknown): Verdict {
@@ -142,13 +156,19 @@ function snapshotAction(action: unknown): Action {
   return { toolName, toolCallId, input: snapshotData(input, "The action's input") };
 }
 
+function standingAsk(review: Review): Verdict | undefined {
+  const isRefused = review.loop.root.conversation.consent.standingRefusal(deedOf(review.action));
+  return isRefused ? { decision: "ask", reason: "refused" } : earlierAsk(review);
+}
+
 /** A person may have rejected this call since, and the host does not say. So an "ask" stays an "ask". */
 function earlierAsk({ session, action }: Review): Verdict | undefined {
-  const earlier = action.toolCallId === undefined ? undefined : session.state.asked?.get(digestOf(action));
+  const earlier = action.toolCallId === undefined ? undefined : session.state.asked.get(digestOf(action));
   return earlier && ({ decision: "ask", ...earlier } as Verdict);
 }
 
-async function remember(review: Review, { reason, runId, assessment }: Verdict): Promise<void> {
+async function remember(review: Review, { decision, reason, runId, assessment }: Verdict): Promise<void> {
+  if (decision === "allow" || reason === "refused") return;
   if (review.action.toolCallId === undefined || earlierAsk(review)) return;
   const verdict = snapshotData({ reason, runId, assessment }, "The verdict") as Verdict;
   await review.session.write([{ type: "Asked", key: digestOf(review.action), verdict }]);

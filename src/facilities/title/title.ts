@@ -37,8 +37,27 @@ export function titleHustle(overrides?: HustleOverrides): Hustle {
   );
 }
 
+/** Titles a session once, after its user's first words. */
+export class Titler {
+  readonly #session: FacilitySession<TitleEvents>;
+  #hasBegun = false;
+
+  constructor(session: FacilitySession<TitleEvents>) {
+    this.#session = session;
+  }
+
+  consider(loop: FacilityLoop): void {
+    const spec = this.#session.specs.get(TITLE);
+    if (!spec || loop.root !== loop || this.#hasBegun || this.#session.state.title) return;
+    const first = loop.conversation.authority.words.find(({ text }) => /\S/.test(text));
+    if (!first) return;
+    this.#hasBegun = true;
+    void loop.track(makeTitle(this.#session, spec, loop, first.text));
+  }
+}
+
 /** Never fails: without a title from the model, the start of the message is the title. */
-export async function makeTitle(
+async function makeTitle(
   session: FacilitySession<TitleEvents>,
   spec: HustleSpec,
   loop: FacilityLoop,

@@ -1,6 +1,7 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { AIMessage, type AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
-import { DefinitionError, type Model } from "../../index.js";
+import { DefinitionError } from "../../errors.js";
+import type { Model } from "../../inference/model.js";
 import type { CallOptions, CallSettings, PromptMessage } from "../../inference/model.js";
 import { streamParts, type ModelResult } from "../../inference/stream.js";
 import { toLangChainMessages } from "./messages.js";

@@ -4,7 +4,7 @@ import langchain from "langchain/package.json" with { type: "json" };
 import { requirePeer } from "../peer-version.js";
 
 export { fromLangChain } from "./chat-model.js";
-export { hustleMiddleware, type MiddlewareOptions } from "./middleware.js";
+export { hustleMiddleware, type MiddlewareOptions, type RigMiddlewareOptions } from "./middleware.js";
 
 requirePeer(langchain, "1.0.4");
 requirePeer(core, "1.0.4");

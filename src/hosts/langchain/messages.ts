@@ -7,16 +7,14 @@ import {
   type BaseMessage,
   type ContentBlock,
 } from "@langchain/core/messages";
+import type { Format } from "../../formats/format.js";
+import { isObject } from "../../support/data.js";
+import { attachedText } from "../../transcript/attachments.js";
 import { outputText } from "../../transcript/flatten.js";
-import {
-  isReasoning,
-  partsOf,
-  textOf,
-  type Message,
-  type Part,
-  type ToolOutput,
-} from "../../transcript/message.js";
+import { partsOf, textOf, type Message, type Part, type ToolOutput } from "../../transcript/message.js";
+import { isProviderSummary } from "../../transcript/provider-parts.js";
 
+const SEALS = ["signature", "data", "id"];
 const REASONING_BLOCKS = ["reasoning", "thinking", "redacted_thinking", "reasoning_content"];
 const CALL_BLOCKS = [
   "tool_use",
@@ -29,7 +27,34 @@ const CALL_BLOCKS = [
 /** In a `ToolMessage`'s `response_metadata`, it says that a person rejected the call. */
 export const REJECTED = "hustle_rejected";
 
-export function fromLangChainMessage(message: BaseMessage): Message {
+export const langChainMessages: Format<BaseMessage> = {
+  read: (history) => history.map(fromLangChainMessage),
+  apply: (plan, history) =>
+    plan.flatMap((step) => {
+      if (step.kind === "add") return toLangChainMessages(step.message);
+      const original = history[step.index]!;
+      return step.kind === "keep" ? [original] : changed(original, step.message);
+    }),
+  readReply: (reply) =>
+    AIMessage.isInstance(reply)
+      ? { messages: [reply], inputTokens: reply.usage_metadata?.input_tokens }
+      : { messages: [], inputTokens: undefined },
+  isByHost: (message) => message.providerOptions?.langchain?.source !== undefined,
+};
+
+/** Only the provider can read its own summary, so that block goes back as it came. */
+function changed(original: BaseMessage, shown: Message): BaseMessage[] {
+  if (typeof original.content === "string" || !partsOf(shown).some(isProviderSummary)) {
+    return toLangChainMessages(shown);
+  }
+  const isAlone = partsOf(shown).every(isProviderSummary);
+  const content = original.content.filter(({ type }) =>
+    isAlone ? type === "compaction" : !REASONING_BLOCKS.includes(type),
+  );
+  return [new AIMessage({ content, tool_calls: isAlone ? [] : (original as AIMessage).tool_calls })];
+}
+
+function fromLangChainMessage(message: BaseMessage): Message {
   if (ToolMessage.isInstance(message)) {
     const result = {
       type: "tool-result",
@@ -49,9 +74,12 @@ export function fromLangChainMessage(message: BaseMessage): Message {
     return { role: "assistant", content: [...contentOf(message), ...calls] } as Message;
   }
   if (message.type === "system") return { role: "system", content: message.text };
-  // Only a human message can be the user's. One that LangChain's own summarizer wrote is not.
-  const isUsers = message.type === "human" && message.additional_kwargs.lc_source === undefined;
-  return { role: "user", content: contentOf(message), ...(!isUsers && { summary: true }) } as Message;
+  // Only a human message can be the user's, and not one that LangChain marks as a summary or a notification.
+  const source = message.type === "human" ? message.additional_kwargs.lc_source : message.type;
+  const content = contentOf(message);
+  if (source === "summarization") return { role: "user", content, summary: true } as Message;
+  const providerOptions = typeof source === "string" ? { langchain: { source } } : undefined;
+  return { role: "user", content, providerOptions } as Message;
 }
 
 function contentOf({ content }: BaseMessage): Part[] {
@@ -62,14 +90,35 @@ function contentOf({ content }: BaseMessage): Part[] {
 /** The checkpoint keeps media and signatures. The journal needs only what can be summarized or counted. */
 function partOf(block: ContentBlock): Part {
   const text = [block.text, block.thinking, block.reasoning].find((field) => typeof field === "string") ?? "";
-  if (REASONING_BLOCKS.includes(block.type)) return { type: "reasoning", text };
-  if (block.type === "text") return { type: "text", text };
-  if (block.type === "text-plain") return { type: "file", mediaType: "text/plain", data: text };
-  return { type: "file", mediaType: block.type.startsWith("image") ? "image" : block.type, data: "" };
+  if (REASONING_BLOCKS.includes(block.type)) {
+    const isSigned = SEALS.some((field) => block[field]) || isObject(block.reasoningText);
+    return {
+      type: "reasoning",
+      text,
+      ...(isSigned && { providerOptions: { langchain: { signature: true } } }),
+    };
+  }
+  if (block.type === "text-plain" || (block.source_type === "text" && block.type === "file")) {
+    return { type: "file", mediaType: "text/plain", data: { type: "text", text } } as unknown as Part;
+  }
+  if (typeof block.text === "string") return { type: "text", text };
+  if (block.type === "compaction") {
+    return {
+      type: "text",
+      text: String(block.content),
+      providerOptions: { langchain: { type: "compaction" } },
+    };
+  }
+  const mimeType = String(block.mimeType ?? block.mime_type);
+  const mediaType = /image|audio/.exec(`${block.type} ${mimeType}`)?.[0] ?? block.type;
+  const file = { type: "file", mediaType: mimeType, data: block.data } as const;
+  return attachedText(file) === undefined ? { type: "file", mediaType, data: "" } : (file as Part);
 }
 
 function outputOf(message: ToolMessage): ToolOutput {
-  if (message.response_metadata[REJECTED]) return { type: "execution-denied", reason: message.text };
+  const { lc_data: data } = message.additional_kwargs;
+  const isRejected = message.response_metadata[REJECTED] || (isObject(data) && data.decision === "reject");
+  if (isRejected) return { type: "execution-denied", reason: message.text };
   const parts = contentOf(message);
   if (parts.some(({ type }) => type !== "text")) return { type: "content", value: parts } as ToolOutput;
   return { type: message.status === "error" ? "error-text" : "text", value: message.text };
@@ -102,45 +151,4 @@ export function toLangChainMessages(message: Message): BaseMessage[] {
         status,
       });
     });
-}
-
-/** The view, with LangChain's own object for each message that compaction left as it was. */
-export function restoreOriginals(
-  view: readonly Message[],
-  originals: readonly BaseMessage[],
-  converted: readonly Message[],
-): BaseMessage[] {
-  const candidates = new Map<string, number[]>();
-  for (const [at, message] of converted.entries()) {
-    // The view is the end of the history, give or take the messages that it adds or drops.
-    if (message.role !== "system" && at < converted.length - 2 * view.length) continue;
-    const key = keyOf(message);
-    if (!candidates.has(key)) candidates.set(key, []);
-    candidates.get(key)!.push(at);
-  }
-  return view
-    .toReversed()
-    .map((shown) => {
-      const at = candidates.get(keyOf(shown))?.pop();
-      return at === undefined ? toLangChainMessages(shown) : asShown(originals[at]!, converted[at]!, shown);
-    })
-    .reverse()
-    .flat();
-}
-
-/** What stays the same when reasoning is dropped or a result is clipped. */
-function keyOf(message: Message): string {
-  const ids = partsOf(message).flatMap((part) => ("toolCallId" in part ? [part.toolCallId] : []));
-  return `${message.role} ${ids.join()} ${textOf(message)}`;
-}
-
-function asShown(original: BaseMessage, whole: Message, shown: Message): BaseMessage[] {
-  const [before, after] = [partsOf(whole)[0], partsOf(shown)[0]];
-  if (before?.type === "tool-result" && after?.type === "tool-result") {
-    const isClipped =
-      before.output.type !== after.output.type || outputText(before.output) !== outputText(after.output);
-    return isClipped ? toLangChainMessages(shown) : [original];
-  }
-  const hasLostReasoning = partsOf(whole).some(isReasoning) && !partsOf(shown).some(isReasoning);
-  return hasLostReasoning ? toLangChainMessages(shown) : [original];
 }

@@ -1,120 +1,161 @@
 import { AIMessage, ToolMessage, type BaseMessage, type ToolCall } from "@langchain/core/messages";
-import { createMiddleware, type AgentMiddleware, type HITLRequest } from "langchain";
+import { createMiddleware, type AgentMiddleware } from "langchain";
 import { z } from "zod";
 import * as is from "../../definition/options.js";
-import type { Message, Session } from "../../index.js";
-import { Harness, harnessShape, type HarnessOptions } from "../harness.js";
-import { fromLangChainMessage, REJECTED, restoreOriginals } from "./messages.js";
+import { DefinitionError } from "../../errors.js";
+import { Rig } from "../../supervisor/rig.js";
+import type { Session } from "../../supervisor/session.js";
+import { adapterShape, type AdapterOptions } from "../adapter-options.js";
+import { enclosingTools } from "../subagents.js";
+import { Invocation, type Interrupt } from "./invocation.js";
+import { asToolFailure } from "./tool-failure.js";
 
-export type MiddlewareOptions = HarnessOptions;
+export type MiddlewareOptions = AdapterOptions;
 
-interface Objection {
-  readonly call: ToolCall;
-  readonly reason: string;
+type ByThread = string | ((threadId: string) => string | undefined);
+
+export interface RigMiddlewareOptions extends Omit<AdapterOptions, "loop"> {
+  /** The name of one of the loops that a session starts with. */
+  loop?: string;
+  /** As for `openSession`: the same for every thread, or a function of its id. */
+  workspace?: ByThread;
+  owner?: ByThread;
 }
 
-const middlewareOptions = is.options(harnessShape).prefault({});
-const personsAnswer = z.object({
-  decisions: z.array(z.object({ type: z.enum(["approve", "reject"]), message: z.string().optional() })),
-});
+interface Runtime {
+  readonly configurable?: { readonly thread_id?: unknown };
+  readonly signal?: AbortSignal;
+  readonly interrupt?: Interrupt;
+}
 
-/** Middleware for `createAgent`. An "ask" interrupts as LangChain's human-in-the-loop middleware does. */
-export function hustleMiddleware(session: Session, options?: MiddlewareOptions): AgentMiddleware {
-  const harness = new Harness(session, is.parseOptions(middlewareOptions, options));
+const byThread = z.union(
+  [z.string(), is.callback<Exclude<ByThread, string>>()],
+  "must be a string or a function",
+);
+const sessionOptions = is.options(adapterShape).prefault({});
+const rigOptions = is
+  .options({ ...adapterShape, workspace: byThread.optional(), owner: byThread.optional() })
+  .prefault({});
+
+/**
+ * Middleware for `createAgent`. Given a rig, it opens a session for each `thread_id`; given a session, it serves
+ * one thread. An "ask" interrupts as LangChain's human-in-the-loop middleware does.
+ */
+export function hustleMiddleware(rig: Rig, options?: RigMiddlewareOptions): AgentMiddleware;
+export function hustleMiddleware(session: Session, options?: MiddlewareOptions): AgentMiddleware;
+export function hustleMiddleware(
+  source: Rig | Session,
+  options?: MiddlewareOptions | RigMiddlewareOptions,
+): AgentMiddleware {
+  const begin = source instanceof Rig ? onRig(source, options) : onSession(source, options);
+  /** By each reply that it has got. Within one invocation, the graph's state holds those very objects. */
+  const invocations = new WeakMap<BaseMessage, Promise<Invocation>>();
+
+  /** After a resume, or a change by other middleware, the reply is new to us, and so its history is handed over. */
+  function invocationOf(messages: BaseMessage[], runtime: Runtime): Promise<Invocation> {
+    const reply = lastReply(messages)!;
+    const invocation = invocations.get(reply) ?? begin(runtime).then((begun) => begun.resume(messages));
+    invocations.set(reply, invocation);
+    return invocation;
+  }
 
   return createMiddleware({
     name: "HustleMiddleware",
 
     // Only the request's messages are swapped, so the checkpoint stays whole.
     async wrapModelCall(request, handler) {
-      const { signal } = request.runtime;
-      const history = request.messages.map(fromLangChainMessage);
-      const send = async (view: Message[]) =>
-        handler({ ...request, messages: restoreOriginals(view, request.messages, history) });
-      await harness.sync(history);
-      const view = await harness.loop.context({ signal });
-      const response = await send(view).catch((error: unknown) =>
-        harness.retryAfterOverflow(error, signal, send),
-      );
-      if (AIMessage.isInstance(response)) {
-        harness.loop.reportUsage({ inputTokens: response.usage_metadata?.input_tokens });
-        await harness.sync([...history, fromLangChainMessage(response)]);
-      }
+      const { messages, runtime, tools } = request;
+      const isNewRequest = messages.at(-1)?.type === "human";
+      const previous = isNewRequest ? undefined : lastReply(messages);
+      const invocation = (previous && invocations.get(previous)) ?? begin(runtime);
+      const toolNames = tools.flatMap(({ name }) => (typeof name === "string" ? [name] : []));
+      const send = async (view: BaseMessage[]) => handler({ ...request, messages: view });
+      const response = await (await invocation).step(messages, toolNames, send, runtime.signal);
+      if (AIMessage.isInstance(response)) invocations.set(response, invocation);
       return response;
     },
 
     // All of a reply's calls go into one interrupt. With one each, a single answer would resume them all.
     afterModel: {
       canJumpTo: ["tools"],
-      async hook({ messages }, { signal, interrupt }) {
+      async hook({ messages }, runtime) {
         const calls = pendingCalls(messages);
-        const objections = await objectionsTo(harness, calls, messages, signal);
-        if (objections.length === 0) return undefined;
-        const refusals =
-          harness.onAsk === "deny"
-            ? objections.map(({ call, reason }) => refusal(call, reason))
-            : askPerson(objections, interrupt!);
+        if (calls.length === 0) return undefined;
+        const refusals = await (await invocationOf(messages, runtime)).clear(calls, runtime);
+        if (refusals.length === 0) return undefined;
         // With no call left the agent would stop, and a jump to "model" would skip other middleware's checks.
         return { messages: refusals, jumpTo: refusals.length === calls.length ? "tools" : undefined };
       },
     },
+
+    // Other middleware can jump past the hook above, or change a call after it.
+    async wrapToolCall(request, handler) {
+      const { toolCall, state, runtime } = request;
+      const [refusal] = await (await invocationOf(state.messages, runtime)).clear([toolCall], runtime);
+      if (refusal) return refusal;
+      const enclosing = [...(enclosingTools.getStore() ?? []), toolCall.id ?? ""];
+      try {
+        return await enclosingTools.run(enclosing, () => handler(request));
+      } catch (error) {
+        throw asToolFailure(error, toolCall, runtime.signal);
+      }
+    },
   });
+}
+
+function onRig(rig: Rig, given: unknown): (runtime: Runtime) => Promise<Invocation> {
+  const { workspace, owner, ...options } = is.parseOptions(rigOptions, given);
+  return async (runtime) => {
+    const id = threadOf(runtime);
+    if (id === undefined) {
+      throw new DefinitionError(
+        "thread_id",
+        "is needed to choose a session; pass { configurable: { thread_id } }",
+      );
+    }
+    const of = (option: ByThread | undefined) => (typeof option === "function" ? option(id) : option);
+    const session = await rig.openSession({
+      id,
+      workspace: of(workspace),
+      ...(owner && { owner: of(owner) }),
+    });
+    return new Invocation(session, options);
+  };
+}
+
+/** The thread that each loop serves, by the loop's id. */
+const threads = new WeakMap<Session, Map<string, string>>();
+
+function onSession(session: Session, given: unknown): (runtime: Runtime) => Promise<Invocation> {
+  const options = is.parseOptions(sessionOptions, given);
+  // A mistake in the options shows now, and not at the first call.
+  const { loopId } = new Invocation(session, options);
+  const served = threads.get(session) ?? new Map<string, string>();
+  threads.set(session, served);
+  return async (runtime) => {
+    const thread = threadOf(runtime);
+    if (thread !== undefined && (served.get(loopId) ?? thread) !== thread) {
+      const advice = "For many threads, give the rig instead of a session: hustleMiddleware(rig)";
+      throw new DefinitionError("thread_id", `this session already serves another thread. ${advice}`);
+    }
+    if (thread !== undefined) served.set(loopId, thread);
+    return new Invocation(session, options);
+  };
+}
+
+function threadOf({ configurable }: Runtime): string | undefined {
+  const id = configurable?.thread_id;
+  return typeof id === "string" || typeof id === "number" ? String(id) : undefined;
+}
+
+function lastReply(messages: BaseMessage[]): AIMessage | undefined {
+  return messages.findLast((message) => AIMessage.isInstance(message));
 }
 
 function pendingCalls(messages: BaseMessage[]): ToolCall[] {
-  const at = messages.findLastIndex((message) => AIMessage.isInstance(message));
+  const reply = lastReply(messages);
   const answered = messages
-    .slice(at + 1)
+    .slice(reply ? messages.lastIndexOf(reply) : messages.length)
     .flatMap((message) => (ToolMessage.isInstance(message) ? [message.tool_call_id] : []));
-  return ((messages[at] as AIMessage | undefined)?.tool_calls ?? []).filter(
-    ({ id }) => !answered.includes(id ?? ""),
-  );
-}
-
-async function objectionsTo(
-  harness: Harness,
-  calls: ToolCall[],
-  messages: BaseMessage[],
-  signal: AbortSignal | undefined,
-): Promise<Objection[]> {
-  const history = calls.length > 0 ? messages.map(fromLangChainMessage) : [];
-  const reviewed = calls.map(async (call) => {
-    const action = { toolName: call.name, input: call.args, toolCallId: call.id ?? "" };
-    const reason = harness.reviews(action) ? await harness.objection(action, history, signal) : undefined;
-    if (reason === undefined) return [];
-    // A refusal names its call by id, so without one LangChain would run the call all the same.
-    if (!call.id) {
-      throw new Error(`The call to ${call.name} was not approved, and has no id by which to refuse it`);
-    }
-    return [{ call, reason }];
-  });
-  return (await Promise.all(reviewed)).flat();
-}
-
-/** Returns the refusals. LangGraph runs the hook again on resume, and `interrupt` then returns the answer. */
-function askPerson(objections: Objection[], interrupt: (request: HITLRequest) => unknown): ToolMessage[] {
-  const request: HITLRequest = {
-    actionRequests: objections.map(({ call, reason }) => ({
-      name: call.name,
-      args: call.args,
-      description: reason,
-    })),
-    reviewConfigs: objections.map(({ call }) => ({
-      actionName: call.name,
-      allowedDecisions: ["approve", "reject"],
-    })),
-  };
-  // An ask stays an ask, so the list can only have grown since the person saw it. If it has, they are asked anew.
-  const problem = `Resume with { decisions }: an "approve" or a "reject" for each of the ${objections.length} requests.`;
-  for (let question: HITLRequest & { problem?: string } = request; ; question = { ...request, problem }) {
-    const decisions = personsAnswer.safeParse(interrupt(question)).data?.decisions;
-    if (decisions?.length !== objections.length) continue;
-    return decisions.flatMap(({ type, message = "The user rejected this call." }, at) =>
-      type === "approve" ? [] : [refusal(objections[at]!.call, message, { [REJECTED]: true })],
-    );
-  }
-}
-
-function refusal({ id, name }: ToolCall, content: string, metadata = {}): ToolMessage {
-  return new ToolMessage({ tool_call_id: id!, name, content, status: "error", response_metadata: metadata });
+  return (reply?.tool_calls ?? []).filter(({ id }) => !answered.includes(id ?? ""));
 }

@@ -1,0 +1,91 @@
+/** Finds a host's messages among ours. Both keep their order, and the host may have left any of ours out. */
+import { paced } from "../support/async.js";
+import { isHeld, type Entry } from "./history.js";
+import type { HostHistory } from "./host-history.js";
+import { isEmpty, isTraffic, mayBeSameMessage } from "./likeness.js";
+
+/** So many messages in a row are no coincidence. */
+const CONVINCING_RUN = 3;
+
+export interface Pair {
+  readonly entry: Entry;
+  readonly index: number;
+}
+
+export interface Alignment {
+  readonly pairs: readonly Pair[];
+  /** The host's messages from the first that is none of ours. */
+  readonly unpaired: readonly number[];
+}
+
+/** `indexes` are the messages of `host` to look for, and `ours` the entries to look among. */
+export async function align(
+  ours: readonly Entry[],
+  host: HostHistory,
+  indexes: readonly number[],
+): Promise<Alignment> {
+  const pace = paced();
+  const pairs: Pair[] = [];
+  const matches = (at: number, their: number) => host.is(indexes[their]!, ours[at]!);
+
+  function nextHeld(from: number): number {
+    let at = from;
+    while (at < ours.length && !isHeld(ours[at]!)) at++;
+    return at;
+  }
+
+  /** Whether the messages after this pair are the same, for a convincing run or up to the last of ours. */
+  function goesOn(at: number, their: number): boolean {
+    for (let run = 1, next = at; run < CONVINCING_RUN; run++) {
+      if (their + run === indexes.length) return nextHeld(next + 1) === ours.length;
+      next = next + 1 < ours.length && matches(next + 1, their + run) ? next + 1 : nextHeld(next + 1);
+      if (next === ours.length) return true;
+      if (!matches(next, their + run)) return false;
+    }
+    return true;
+  }
+
+  /** A reminder of the host's own may change in any way. */
+  function isReworded(at: number, their: number): boolean {
+    const { message, origin } = ours[at]!;
+    const index = indexes[their]!;
+    const isReminder = message.role === "user" && origin === "host" && host.roleAt(index) === "user";
+    const resembles = isReminder
+      ? host.origin(index) === "host"
+      : mayBeSameMessage(message, host.message(index));
+    return resembles && nextHeld(at + 1) < ours.length && goesOn(at, their);
+  }
+
+  /** Looks where the message most likely is, and only then everywhere. */
+  async function search(from: number, their: number): Promise<number | undefined> {
+    const held = nextHeld(from);
+    for (let at = held; at < ours.length; at = nextHeld(at + 1)) {
+      if (matches(at, their)) return at;
+      if (!isTraffic(ours[at]!.message)) break;
+      if (pace.isDue()) await pace.breathe();
+    }
+    if (held < ours.length && isReworded(held, their)) return held;
+    for (const wantsHeld of [true, false]) {
+      for (let at = from; at < ours.length; at++) {
+        if (isHeld(ours[at]!) === wantsHeld && matches(at, their) && goesOn(at, their)) return at;
+        if (pace.isDue()) await pace.breathe();
+      }
+    }
+    return undefined;
+  }
+
+  let from = 0;
+  for (const [their, index] of indexes.entries()) {
+    if (from === ours.length) return { pairs, unpaired: indexes.slice(their) };
+    // What the host had let go of is expected only right after another such message.
+    const isExpected = isHeld(ours[from]!) || (pairs.length > 0 && !isHeld(pairs.at(-1)!.entry));
+    const isNext = isExpected && matches(from, their);
+    if (!isNext && isEmpty(host.message(index))) continue;
+    const at = isNext ? from : await search(from, their);
+    if (at === undefined) return { pairs, unpaired: indexes.slice(their) };
+    pairs.push({ entry: ours[at]!, index });
+    from = at + 1;
+    if (pace.isDue()) await pace.breathe();
+  }
+  return { pairs, unpaired: [] };
+}

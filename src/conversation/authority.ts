@@ -1,0 +1,110 @@
+/** What the user wrote: the only source of authority, and the one thing that no summary may paraphrase. */
+import { attachedText, isSpeech } from "../transcript/attachments.js";
+import { partsOf, textOf } from "../transcript/message.js";
+import { estimateText } from "../transcript/tokens.js";
+import { isSummary } from "./additions.js";
+import { isHeld, type Entry } from "./history.js";
+
+export interface Words {
+  readonly position: number;
+  readonly text: string;
+  readonly tokens: number;
+}
+
+interface Said extends Words {
+  readonly isHeld: boolean;
+  /** Words that cannot be read: a summary has taken their place, or they were spoken. */
+  readonly hides: "summary" | "speech" | undefined;
+  readonly attachments: readonly string[];
+}
+
+/** A permission is easy to lose and a restriction is hard to lose: words that go out of sight still restrict. */
+export class Authority {
+  /** Rises whenever any of this changes. */
+  version = 0;
+  /** By position. Each of the user's messages has one, even if it holds no text. */
+  readonly #said = new Map<number, Said>();
+  /** What went with messages that were rewound, though not by the user. */
+  readonly #former = new Set<string>();
+  #formerSpeech = 0;
+
+  /** The words in the host's history, oldest first. These alone can authorize. */
+  get words(): Words[] {
+    return [...this.#said.values()].filter((said) => said.isHeld && said.text !== "");
+  }
+
+  /** Words that the host's history no longer has. They restrict, and authorize nothing. */
+  get outOfSight(): string[] {
+    const left = [...this.#said.values()].filter((said) => !said.isHeld).map(({ text }) => text);
+    const texts = new Set([...this.#former, ...left]);
+    texts.delete("");
+    for (const { text } of this.words) texts.delete(text);
+    return [...texts];
+  }
+
+  /** How many messages stand for words that cannot be read. */
+  get unreadable(): number {
+    return this.#formerSpeech + [...this.#said.values()].filter(({ hides }) => hides).length;
+  }
+
+  /** The text of files that the user attached, oldest first. It is not the user's words. */
+  get attachments(): string[] {
+    return [...this.#said.values()].flatMap((said) => (said.isHeld ? said.attachments : []));
+  }
+
+  /** Takes a new message of the user's, or a new version of one. */
+  note(entry: Entry): void {
+    const said = read(entry);
+    const before = this.#said.get(entry.position);
+    this.#said.set(entry.position, said);
+    // A cache mark that moves is no reason to doubt a review that is under way.
+    if (before?.text !== said.text || before.isHeld !== said.isHeld) this.version++;
+  }
+
+  rewind(length: number, keepsWords: boolean): void {
+    for (const [position, { text, hides }] of this.#said) {
+      if (position < length) continue;
+      this.#said.delete(position);
+      this.version++;
+      if (!keepsWords) continue;
+      this.#former.add(text);
+      if (hides === "speech") this.#formerSpeech++;
+    }
+    if (length > 0 || keepsWords) return;
+    this.#former.clear();
+    this.#formerSpeech = 0;
+    this.version++;
+  }
+}
+
+function read(entry: Entry): Said {
+  const { position, message } = entry;
+  const parts = partsOf(message);
+  const hides = isSummary(message) ? "summary" : parts.some(isSpeech) ? "speech" : undefined;
+  const text = hides === "summary" ? "" : textOf(message).toWellFormed();
+  const attachments = parts.flatMap((part) => attachedText(part) ?? []);
+  return { position, text, tokens: estimateText(text), isHeld: isHeld(entry), hides, attachments };
+}
+
+/** Past this many messages that do not fit, older ones are not tried. */
+const MAX_MISSES = 16;
+
+/**
+ * Chooses among `words`, and keeps their order: the first, which sets the task and its rules, then the newest.
+ * `take` is asked for each in turn, and returns it, a clipped form, or nothing.
+ */
+export function firstAndNewest<Item>(
+  words: readonly Item[],
+  take: (candidate: Item, isFirstOrLast: boolean) => Item | undefined,
+): Item[] {
+  if (words.length === 0) return [];
+  const first = take(words[0]!, true);
+  const chosen: Item[] = [];
+  for (let at = words.length - 1, misses = 0; at > 0 && misses < MAX_MISSES; at--) {
+    const taken = take(words[at]!, at === words.length - 1);
+    if (taken === undefined) misses++;
+    else chosen.push(taken);
+  }
+  if (first !== undefined) chosen.push(first);
+  return chosen.reverse();
+}

@@ -1,0 +1,136 @@
+/** What was approved and refused. A root loop and all its subagents share one, and no rewind takes a refusal away. */
+import { digestOf } from "../support/data.js";
+import { partsOf, type Message, type Part, type ToolCallPart } from "../transcript/message.js";
+import { clipData } from "../transcript/text.js";
+import type { Answered } from "./records.js";
+
+const INPUT_LENGTH = 400;
+
+export interface Answer extends Omit<Answered, "type"> {
+  /** The harness gave it, and no person did. It is shown to the reviewer, and settles nothing. */
+  readonly isAutomatic?: boolean;
+}
+
+/** An answer that was read from a message. */
+export interface Reading extends Answer {
+  readonly position: number;
+  /** The same for the same answer, however often a host's history repeats it. */
+  readonly key: string;
+}
+
+export class Consent {
+  /** Rises with each change. */
+  version = 0;
+  readonly #answers: (Answer | Reading)[] = [];
+  readonly #byKey = new Map<string, Reading>();
+  /** Approvals whose message the host's history has lost. One that comes back has its old place in the order. */
+  readonly #withdrawn = new Set<Answer>();
+
+  /** Oldest first. */
+  get answers(): Answer[] {
+    return this.#answers.filter((answer) => !this.#withdrawn.has(answer));
+  }
+
+  /** The person's refusal of this very deed, unless they have approved it since. */
+  standingRefusal(deed: string): Answer | undefined {
+    const latest = this.#answers.findLast(
+      (answer) => answer.deed === deed && !answer.isAutomatic && !this.#withdrawn.has(answer),
+    );
+    return latest?.approved ? undefined : latest;
+  }
+
+  add(answer: Answer): void {
+    this.#answers.push(answer);
+    this.version++;
+  }
+
+  /** `isNewMessage` is false when the host has only reshaped a message, and so may be repeating itself. */
+  read(reading: Reading, isNewMessage: boolean): void {
+    const known = this.#byKey.get(reading.key);
+    if (known && this.#withdrawn.has(known)) return this.#reinstate(known, reading);
+    // Some servers give every call the same id, so a refusal that looks old may be new. An approval is taken for old.
+    const isRepeated = known && (reading.approved || reading.isAutomatic || !isNewMessage);
+    const standing = reading.approved ? undefined : this.standingRefusal(reading.deed);
+    if (isRepeated || (standing && standing.toolCallId === reading.toolCallId)) return;
+    this.#byKey.set(reading.key, reading);
+    this.add(reading);
+  }
+
+  /** Withdraws the approvals that `loopId` had from position `length` on. */
+  rewind(loopId: string, length: number): void {
+    for (const reading of this.#byKey.values()) {
+      if (!reading.approved || reading.loopId !== loopId || reading.position < length) continue;
+      this.#withdrawn.add(reading);
+      this.version++;
+    }
+  }
+
+  #reinstate(withdrawn: Reading, reading: Reading): void {
+    this.#withdrawn.delete(withdrawn);
+    this.#answers[this.#answers.indexOf(withdrawn)] = reading;
+    this.#byKey.set(reading.key, reading);
+    this.version++;
+  }
+}
+
+/** What makes two calls the same deed, whatever their ids. */
+export function deedOf({ toolName, input }: { toolName: string; input: unknown }): string {
+  return digestOf([toolName, input ?? null]);
+}
+
+export function answerTo(
+  { toolName, toolCallId, input }: { toolName: string; toolCallId?: string; input: unknown },
+  { approved, reason }: { approved: boolean; reason?: string },
+): Omit<Answer, "loopId"> {
+  return {
+    toolName,
+    ...(toolCallId !== undefined && { toolCallId }),
+    deed: deedOf({ toolName, input }),
+    input: clipData(input, INPUT_LENGTH),
+    approved,
+    ...(typeof reason === "string" && { reason: clipData(reason, INPUT_LENGTH) as string }),
+  };
+}
+
+export function isAnswer(part: Part): boolean {
+  return (
+    part.type === "tool-approval-response" ||
+    (part.type === "tool-result" && part.output.type === "execution-denied")
+  );
+}
+
+/** The answer that `part` gives to a call in `earlier`; nothing if its call is not there or another part gives it. */
+export function readAnswer(
+  part: Part,
+  earlier: readonly Message[],
+): Omit<Reading, "loopId" | "position"> | undefined {
+  const parts = earlier.flatMap(partsOf);
+  const asksFor = (other: Part) =>
+    other.type === "tool-approval-request" &&
+    (part.type === "tool-approval-response"
+      ? other.approvalId === part.approvalId
+      : "toolCallId" in part && other.toolCallId === part.toolCallId);
+  const askedAt = parts.findLastIndex(asksFor);
+  const asked = parts[askedAt]?.type === "tool-approval-request" ? parts[askedAt] : undefined;
+  const id = "toolCallId" in part ? part.toolCallId : asked?.toolCallId;
+  const calledAt = parts.findLastIndex(
+    (other, at) =>
+      other.type === "tool-call" && other.toolCallId === id && ("toolCallId" in part || at < askedAt),
+  );
+  const call = parts[calledAt] as ToolCallPart | undefined;
+  if (!call) return undefined;
+
+  const request = askedAt > calledAt ? asked : undefined;
+  const isAutomatic = request?.isAutomatic === true;
+  let answer;
+  if (part.type === "tool-approval-response") answer = answerTo(call, part);
+  else if (part.type === "tool-result" && part.output.type === "execution-denied") {
+    const isEcho = parts
+      .slice(calledAt)
+      .some((other) => other.type === "tool-approval-response" && other.approvalId === request?.approvalId);
+    if (!isEcho) answer = answerTo(call, { approved: false, reason: part.output.reason });
+  }
+  if (!answer || (answer.approved && isAutomatic)) return undefined;
+  const key = `${answer.approved} ${request?.approvalId ?? call.toolCallId} ${answer.deed}`;
+  return { ...answer, key, ...(isAutomatic && { isAutomatic }) };
+}

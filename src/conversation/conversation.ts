@@ -1,0 +1,217 @@
+/** The one owner of a conversation: a loop's part of the journal, folded. Only `apply` changes it. */
+import { partsOf, type Message } from "../transcript/message.js";
+import { Authority } from "./authority.js";
+import { isAnswer, readAnswer, type Consent } from "./consent.js";
+import { History, isHeld, type Entry } from "./history.js";
+import { patched } from "./patch.js";
+import type { Compaction, ConversationRecord, Counted, Messages } from "./records.js";
+import type { Paused, Revision, Rewind } from "./records.js";
+import { SummaryMessage, type Speaker } from "./summary-message.js";
+import { shrunk, View } from "./view.js";
+
+/** How many messages back the call is looked for that an approval or a refusal answers. */
+const ANSWER_REACH = 256;
+
+interface Applied {
+  readonly compaction: Compaction;
+  /** Reasoning in messages before this position was written against an older view. */
+  reasoningFrom: number;
+}
+
+export class Conversation {
+  readonly history = new History();
+  readonly authority = new Authority();
+  readonly consent: Consent;
+  readonly speaker: Speaker;
+  counted: Counted | undefined;
+  pause: Paused | undefined;
+  /** Rises whenever the view may have changed. */
+  version = 0;
+  /** For each change that voided summaries, the position from which it did. */
+  readonly #rewinds: number[] = [];
+  /** The last is in force. A rewind into its range uncovers the one before. */
+  #applied: Applied[] = [];
+  #view: { version: number; view: View } | undefined;
+
+  constructor(speaker: Speaker, consent: Consent) {
+    this.speaker = speaker;
+    this.consent = consent;
+  }
+
+  get rewinds(): number {
+    return this.#rewinds.length;
+  }
+
+  /** Oldest first. The earlier ones are known only while the history is whole. */
+  get compactions(): Compaction[] {
+    return this.#applied.map(({ compaction }) => compaction);
+  }
+
+  get compaction(): Compaction | undefined {
+    return this.#applied.at(-1)?.compaction;
+  }
+
+  /** The summary that the view shows. A host whose window has left all that it stands for is not given it. */
+  get summary(): string {
+    return this.#summaryOf(this.compaction);
+  }
+
+  /** The host's messages after the cut. */
+  get recent(): Entry[] {
+    return this.history.slice(this.compaction?.cut ?? 0).filter(isHeld);
+  }
+
+  get view(): View {
+    if (this.#view?.version !== this.version) {
+      this.#view = { version: this.version, view: this.#viewWith(this.#applied.at(-1)) };
+    }
+    return this.#view.view;
+  }
+
+  /** The view of the first `length` messages, for a call that has not seen the rest. */
+  viewOf(length: number): View {
+    return length === this.history.length ? this.view : this.#viewWith(this.#applied.at(-1), length);
+  }
+
+  /** The view as it would be after `compaction`. */
+  preview(compaction: Compaction): View {
+    return this.#viewWith({ compaction, reasoningFrom: this.history.length });
+  }
+
+  /** What the view shows of `entry`. */
+  shown(entry: Entry): Message | undefined {
+    const applied = this.#applied.at(-1);
+    return applied ? shrunk(entry, applied) : entry.message;
+  }
+
+  /** Whether a compaction that began earlier still describes this conversation. */
+  admits({ cut, rewinds }: Pick<Compaction, "cut" | "rewinds">): boolean {
+    return this.#rewinds.slice(rewinds).every((position) => position >= cut);
+  }
+
+  apply(record: ConversationRecord): void {
+    if (needsWholeHistory(record)) this.history.keepAll();
+    switch (record.type) {
+      case "Messages":
+        return this.#append(record);
+      case "Rewind":
+        return this.#rewind(record);
+      case "Revision":
+        return this.#revise(record);
+      case "SystemEdit":
+        this.history.revise(record.index, { message: record.message });
+        this.version++;
+        return;
+      case "Compaction":
+        return this.#compact(record);
+      case "Counted":
+        this.counted = record;
+        return;
+      case "Paused":
+        this.pause = record;
+        return;
+      case "Answered":
+        return this.consent.add(record);
+    }
+  }
+
+  #append({ loopId, messages, origin, outdatedView }: Messages): void {
+    for (const message of messages) {
+      const entry = this.history.add(message, message.role === "user" ? (origin ?? "user") : "host");
+      this.#noteWords(entry);
+      this.#noteAnswers(loopId, entry, true);
+    }
+    const applied = this.#applied.at(-1);
+    if (outdatedView && applied) applied.reasoningFrom = this.history.length;
+    this.version++;
+  }
+
+  #rewind({ loopId, length, keepsWords }: Rewind): void {
+    this.history.truncate(length);
+    this.authority.rewind(length, keepsWords === true);
+    this.consent.rewind(loopId, length);
+    this.#voidSummariesOf(length);
+    const applied = this.#applied.at(-1);
+    if (applied) applied.reasoningFrom = Math.min(applied.reasoningFrom, length);
+    this.version++;
+  }
+
+  #revise({ loopId, moves, edits }: Revision): void {
+    for (const { from, to, presence } of moves) {
+      for (let at = from; at < to; at++) this.#noteWords(this.history.revise(at, { presence }));
+      // No summarizer may have read a message that was away.
+      if (presence === "held") this.#voidSummariesOf(from);
+    }
+    for (const { position, patches } of edits) {
+      const entry = this.history.revise(position, {
+        message: patched(this.history.at(position).message, patches),
+      });
+      this.#noteWords(entry);
+      this.#noteAnswers(loopId, entry, false);
+    }
+    this.version++;
+  }
+
+  #compact(compaction: Compaction): void {
+    if (!this.admits(compaction)) return;
+    const { cut, kept = [] } = compaction;
+    if (!(cut >= 0 && cut <= this.history.length)) {
+      throw new Error("a summary stands for messages that are not there");
+    }
+    if (this.history.forgetBefore(cut, kept)) this.#applied = [];
+    this.#applied.push({ compaction, reasoningFrom: this.history.length });
+    this.pause = undefined;
+    this.version++;
+  }
+
+  #voidSummariesOf(position: number): void {
+    this.#rewinds.push(position);
+    this.#applied = this.#applied.filter(({ compaction }) => compaction.cut <= position);
+  }
+
+  /** A subagent's first prompt is its assignment, whoever is said to have written it. */
+  #noteWords(entry: Entry): void {
+    if (entry.message.role !== "user") return;
+    const isAssignment =
+      this.speaker === "assignment" && (this.authority.words[0] ?? entry).position === entry.position;
+    if (entry.origin === "user" || isAssignment) this.authority.note(entry);
+  }
+
+  #noteAnswers(loopId: string, { message, position }: Entry, isNewMessage: boolean): void {
+    const answers = message.role === "tool" ? partsOf(message).filter(isAnswer) : [];
+    if (answers.length === 0) return;
+    // It looks no further back than every fold of this journal can, whatever that fold has in memory.
+    const { cut = 0, openCalls = [] } =
+      position >= (this.compaction?.cut ?? 0) ? (this.compaction ?? {}) : {};
+    const near = this.history.slice(Math.max(cut, position - ANSWER_REACH), position + 1);
+    const earlier = [...openCalls, ...near.map((entry) => entry.message)];
+    for (const part of answers) {
+      const reading = readAnswer(part, earlier);
+      if (reading) this.consent.read({ ...reading, loopId, position }, isNewMessage);
+    }
+  }
+
+  #summaryOf(compaction: Compaction | undefined): string {
+    return compaction && this.history.holdsAnyBefore(compaction.cut) ? compaction.summary : "";
+  }
+
+  #viewWith(applied: Applied | undefined, length?: number): View {
+    const { compaction, reasoningFrom = 0 } = applied ?? {};
+    const cut = compaction?.cut ?? 0;
+    return new View({
+      compaction,
+      reasoningFrom,
+      summary: this.#summaryOf(compaction)
+        ? new SummaryMessage(compaction!, this.authority.words, this.speaker)
+        : undefined,
+      system: this.history.systemBefore(cut),
+      kept: (compaction?.kept ?? []).map((position) => this.history.at(position)),
+      rest: this.history.slice(cut, length),
+    });
+  }
+}
+
+/** Whether a record comes from a host that owns the history, and so may reach back into what was summarized. */
+export function needsWholeHistory(record: { readonly type: string; readonly synced?: true }): boolean {
+  return record.synced ?? ["Rewind", "Revision", "SystemEdit"].includes(record.type);
+}

@@ -1,0 +1,146 @@
+/**
+ * What a host's history means beside ours, as the records that make ours the same.
+ *
+ *   more                  Messages
+ *   an edit               Rewind, Messages
+ *   a window              Revision: what is missing has `left`, and its words still restrict
+ *   a trimmed copy        Revision: patches, and tool traffic `removed`; summaries stand
+ *   our own view          its summary stands for all that it covers, and the rest is read as above
+ *   another conversation  Rewind that keeps the words, Messages
+ */
+import { paced } from "../support/async.js";
+import { deepFreeze } from "../support/data.js";
+import { textOf } from "../transcript/message.js";
+import { isFiller, isSummary } from "./additions.js";
+import { align, type Pair } from "./align.js";
+import type { Batch } from "./batch.js";
+import type { Conversation } from "./conversation.js";
+import { isHeld, type Entry, type History } from "./history.js";
+import type { HostHistory } from "./host-history.js";
+import { isMergedInto, isTraffic } from "./likeness.js";
+import { patchesBetween } from "./patch.js";
+import type { Edit, Move, Presence } from "./records.js";
+import { quoted } from "./summary-message.js";
+
+export interface Difference {
+  /** Where the host's array has each position, once the records are applied. */
+  readonly indexes: ReadonlyMap<number, number>;
+  /** Whether it does more than add messages. */
+  readonly changesPast: boolean;
+  /** Whether it rewinds messages of ours, and has none in common with us. */
+  readonly isUnrelated: boolean;
+}
+
+/**
+ * Adds the records to `batch`. It needs the whole history in memory. `mayTakeBack` is false for a later step of
+ * one call, whose history cannot hold an edit by the user.
+ */
+export async function diff(
+  conversation: Conversation,
+  host: HostHistory,
+  batch: Batch,
+  mayTakeBack: boolean,
+): Promise<Difference> {
+  const { history } = conversation;
+  const { covered, own } = handedBack(conversation, host);
+  const { pairs, unpaired } = await align(
+    history.slice(0).filter(({ position, message }) => position >= covered || message.role === "system"),
+    host,
+    [...host.given.keys()].filter((index) => !own.has(index) && !isFiller(host.given[index])),
+  );
+  const length = Math.max(covered, endOf(pairs.at(-1), history, host));
+  const moves = movesOf(history.slice(covered, length), pairs);
+  const indexes = new Map<number, number>();
+  const edits: Edit[] = [];
+  const pace = paced();
+  for (const { entry, index } of pairs) {
+    indexes.set(entry.position, index);
+    if (pace.isDue()) await pace.breathe();
+    if (host.equals(index, entry.message) || host.equals(index, conversation.shown(entry))) continue;
+    const patches = patchesBetween(entry.message, host.message(index));
+    if (patches.length > 0) edits.push({ position: entry.position, patches });
+  }
+  if (moves.length + edits.length > 0) {
+    const binary = edits.some(({ position }) => host.snapshot(indexes.get(position)!).binary);
+    const { loopId } = batch;
+    batch.push(deepFreeze({ type: "Revision", loopId, moves, edits, ...(binary && { binary }) }));
+  }
+
+  const rewound = history.slice(length);
+  const isRelated = covered > 0 || pairs.some(({ entry }) => entry.message.role !== "system");
+  if (rewound.length > 0) {
+    const isByUser =
+      mayTakeBack &&
+      !moves.some(({ presence }) => presence === "left") &&
+      (unpaired.length === 0 || (isRelated && replacesWords(rewound, host, unpaired[0]!)));
+    const keepsWords = !isByUser && rewound.some(({ origin }) => origin === "user");
+    batch.push({ type: "Rewind", loopId: batch.loopId, length, ...(keepsWords && { keepsWords }) });
+    host.rememberOrigins(rewound);
+  }
+  const changesPast = batch.records.length > 0;
+  await batch.addInTurns(host, unpaired);
+  unpaired.forEach((index, at) => indexes.set(length + at, index));
+  return { indexes, changesPast, isUnrelated: !isRelated && rewound.length > 0 };
+}
+
+/** Where our messages end that the host still has. Clients merge a run of tool messages into its first. */
+function endOf(last: Pair | undefined, history: History, host: HostHistory): number {
+  if (!last) return 0;
+  let end = last.entry.position + 1;
+  while (end < history.length && isMergedInto(host.message(last.index), history.at(end).message)) end++;
+  return end;
+}
+
+/** An edit puts one message of the user's in the place of another. */
+function replacesWords(rewound: readonly Entry[], host: HostHistory, index: number): boolean {
+  return rewound.find(isHeld)?.origin === "user" && host.origin(index) === "user";
+}
+
+/** If the history is a view of ours: how many messages its summary stands for, and which of its own stand for those. */
+function handedBack(conversation: Conversation, host: HostHistory): { covered: number; own: Set<number> } {
+  const { history, compactions } = conversation;
+  const at =
+    compactions.length === 0 ? -1 : host.given.findIndex((_, index) => host.roleAt(index) === "user");
+  const text = at >= 0 && isSummary(host.message(at)) ? textOf(host.message(at)) : "";
+  const candidates = compactions.flatMap((compaction) => {
+    if (compaction.summary === "" || !text.includes(quoted(compaction))) return [];
+    const own = new Set([at]);
+    const kept = (compaction.kept ?? []).map((position) => history.at(position));
+    if (kept.some(({ message }) => message.role === "assistant") && host.roleAt(at - 1) === "assistant") {
+      own.add(at - 1);
+    }
+    let next = at + 1;
+    while (isFiller(host.given[next]) || kept.some((entry) => host.is(next, entry))) own.add(next++);
+    const following = history.slice(compaction.cut).find(isHeld);
+    return [{ covered: compaction.cut, own, goesOn: following !== undefined && host.is(next, following) }];
+  });
+  // Two summaries can read the same. Then it is the one whose messages follow.
+  return candidates.findLast(({ goesOn }) => goesOn) ?? candidates.at(-1) ?? { covered: 0, own: new Set() };
+}
+
+/** What came back into the host's history, and what went missing from it. */
+function movesOf(entries: readonly Entry[], pairs: readonly Pair[]): Move[] {
+  const paired = new Set(pairs.map(({ entry }) => entry));
+  const moves: Move[] = [];
+  const move = ({ position }: Entry, presence: Presence) => {
+    const last = moves.at(-1);
+    if (last?.to === position && last.presence === presence) {
+      moves[moves.length - 1] = { ...last, to: position + 1 };
+    } else moves.push({ from: position, to: position + 1, presence });
+  };
+  let missing: Entry[] = [];
+  let isAtFront = entries[0]?.position === 0;
+  for (const entry of entries) {
+    if (!paired.has(entry)) {
+      if (isHeld(entry)) missing.push(entry);
+      continue;
+    }
+    const isPruned = !isAtFront && missing.every(({ message }) => isTraffic(message));
+    for (const gone of missing) move(gone, isPruned ? "removed" : "left");
+    missing = [];
+    if (!isHeld(entry)) move(entry, "held");
+    isAtFront &&= entry.message.role === "system";
+  }
+  for (const merged of missing) move(merged, "removed");
+  return moves;
+}

@@ -1,0 +1,84 @@
+import { sum } from "../support/data.js";
+import type { Message } from "../transcript/message.js";
+import { clipToTokens } from "../transcript/text.js";
+import { estimateText } from "../transcript/tokens.js";
+import { SUMMARY_OPENING } from "./additions.js";
+import { firstAndNewest, type Words } from "./authority.js";
+import type { Compaction } from "./records.js";
+
+/** The fixed wording around a summary, and around each of the user's messages. */
+export const FRAME_TOKENS = 100;
+export const TAG_TOKENS = 8;
+const MIN_CLIPPED_TOKENS = 64;
+/** An overlong message leaves the rest of the room to the others. */
+const LARGEST_SHARE = 0.75;
+
+/** Whose words a conversation carries: a subagent's come from the agent that set it to work. */
+export type Speaker = "user" | "assignment";
+
+const HEADINGS: Record<Speaker, string> = {
+  user: "The user's own words, oldest first:",
+  assignment: "Your assignment, word for word:",
+};
+
+export function quoted({ summary }: Compaction): string {
+  return `<summary>\n${summary}\n</summary>`;
+}
+
+/** The summary, then the words before its cut as they were written, and a note of those that did not fit. */
+export class SummaryMessage {
+  readonly tokens: number;
+  readonly #compaction: Compaction;
+  readonly #speaker: Speaker;
+  readonly #carried: readonly Words[];
+  readonly #count: number;
+  #message: Message | undefined;
+
+  constructor(compaction: Compaction, words: readonly Words[], speaker: Speaker) {
+    const { cut, kept, summary } = compaction;
+    const summarized = words.filter(({ position }) => position < cut && !kept?.includes(position));
+    this.#compaction = compaction;
+    this.#speaker = speaker;
+    this.#count = summarized.length;
+    this.#carried = withinBudget(summarized, compaction);
+    this.tokens =
+      FRAME_TOKENS + estimateText(summary) + sum(this.#carried, ({ tokens }) => tokens + TAG_TOKENS);
+  }
+
+  /** Written on first use, since most views are only measured. */
+  get message(): Message {
+    return (this.#message ??= Object.freeze({ role: "user", content: this.#write(), summary: true }));
+  }
+
+  #write(): string {
+    const lines = [SUMMARY_OPENING, "", quoted(this.#compaction)];
+    if (this.#carried.length > 0) lines.push("", HEADINGS[this.#speaker]);
+    for (const { text } of this.#carried) lines.push(`<${this.#speaker}>`, text, `</${this.#speaker}>`);
+    const missing = this.#count - this.#carried.length;
+    if (missing > 0) {
+      lines.push(
+        `[${missing} of the user's ${this.#count} earlier messages are left out here; the summary covers them.]`,
+      );
+    }
+    return lines.join("\n");
+  }
+}
+
+function withinBudget(words: readonly Words[], { wordsTokens, hasOpenRequest }: Compaction): Words[] {
+  let left = wordsTokens;
+  const take = (candidate: Words, mayClip: boolean) => {
+    if (candidate.tokens + TAG_TOKENS <= left) {
+      left -= candidate.tokens + TAG_TOKENS;
+      return candidate;
+    }
+    const share = Math.floor(words.length > 1 && left === wordsTokens ? left * LARGEST_SHARE : left);
+    if (!mayClip || share < MIN_CLIPPED_TOKENS) return undefined;
+    left -= share;
+    const tokens = share - TAG_TOKENS;
+    return { position: candidate.position, text: clipToTokens(candidate.text, tokens), tokens };
+  };
+  const request = hasOpenRequest ? words.at(-1) : undefined;
+  if (!request) return firstAndNewest(words, take);
+  const shown = take(request, true);
+  return [...firstAndNewest(words.slice(0, -1), take), ...(shown ? [shown] : [])];
+}

@@ -1,0 +1,139 @@
+/**
+ * What the model should see, as a plan over positions:
+ *
+ *   system messages, [a provider's own summary], our summary, [the open request's attachments], the rest
+ *
+ * A view never changes. Applied to the array that a call passed, it gives the host's own objects back.
+ */
+import { sum } from "../support/data.js";
+import { partsOf, type Message, type Part, type ToolCallPart } from "../transcript/message.js";
+import { abandonedCalls } from "../transcript/pairing.js";
+import { isForOneTurn, onlyProviderSummary, withoutSignedReasoning } from "../transcript/provider-parts.js";
+import { withResultsClipped } from "../transcript/shrink.js";
+import { estimateMessage } from "../transcript/tokens.js";
+import { BRIDGE, closing } from "./additions.js";
+import { isHeld, type Entry } from "./history.js";
+import type { Compaction } from "./records.js";
+import type { SummaryMessage } from "./summary-message.js";
+
+/** One message of a view, for a host: its own at `index`, as it is or changed, or one that the view adds. */
+export type Step =
+  | { readonly kind: "keep"; readonly index: number }
+  | { readonly kind: "change"; readonly index: number; readonly message: Message }
+  | { readonly kind: "add"; readonly message: Message };
+
+interface Shown {
+  readonly message: Message;
+  readonly tokens: number;
+  /** Absent from what the view adds. */
+  readonly entry?: Entry;
+}
+
+export interface Sources {
+  readonly compaction: Compaction | undefined;
+  readonly summary: SummaryMessage | undefined;
+  /** The entries before the cut that are system messages, and those that the compaction kept. */
+  readonly system: readonly Entry[];
+  readonly kept: readonly Entry[];
+  readonly rest: readonly Entry[];
+  /** Reasoning before this position was written against an older view. */
+  readonly reasoningFrom: number;
+}
+
+export class View {
+  /** Estimated. */
+  readonly tokens: number;
+  /** What the model's reasoning about this view is bound to. */
+  readonly compaction: Compaction | undefined;
+  readonly #shown: readonly Shown[];
+
+  constructor(sources: Sources) {
+    const { compaction, summary, system, kept, rest } = sources;
+    const show = (entry: Entry) => shownAs(entry, shrunk(entry, sources));
+    const [before, after] = [
+      kept.filter(({ message }) => message.role === "assistant"),
+      kept.filter(({ message }) => message.role !== "assistant"),
+    ];
+    const recent = closed(revived(rest.filter(isHeld).flatMap(show), compaction?.openCalls ?? []));
+    const following = [...after.filter(isHeld).flatMap(show), ...recent];
+    this.compaction = compaction;
+    this.#shown = [
+      ...system.filter((entry) => isHeld(entry) && !isForOneTurn(entry.message)).flatMap(show),
+      ...before.filter(isHeld).flatMap((entry) => shownAs(entry, onlyProviderSummary(entry.message))),
+      ...(summary ? [summary, ...bridgeTo(following.find(({ message }) => message.role !== "system"))] : []),
+      ...following,
+    ];
+    this.tokens = sum(this.#shown, ({ tokens }) => tokens);
+  }
+
+  /** A new array each time. */
+  get messages(): Message[] {
+    return this.#shown.map(({ message }) => message);
+  }
+
+  /** `indexes` says where the host's array has each position. One that it lacks is supplied. */
+  planFor(indexes: ReadonlyMap<number, number>): Step[] {
+    return this.#shown.map(({ entry, message }) => {
+      const index = entry && indexes.get(entry.position);
+      if (index === undefined) return { kind: "add", message };
+      return message === entry?.message ? { kind: "keep", index } : { kind: "change", index, message };
+    });
+  }
+}
+
+/** What a view shows of an entry after its cut; nothing if nothing is left. */
+export function shrunk(
+  { message, position }: Entry,
+  { compaction, reasoningFrom }: Pick<Sources, "compaction" | "reasoningFrom">,
+): Message | undefined {
+  const clipTokens = compaction && position < compaction.seen ? compaction.clipTokens : undefined;
+  const clipped = clipTokens ? withResultsClipped(message, clipTokens) : message;
+  return position < reasoningFrom ? withoutSignedReasoning(clipped) : clipped;
+}
+
+function shownAs(entry: Entry, message: Message | undefined): Shown[] {
+  if (!message) return [];
+  return [{ entry, message, tokens: message === entry.message ? entry.tokens : estimateMessage(message) }];
+}
+
+function added(message: Message): Shown {
+  return { message, tokens: estimateMessage(message) };
+}
+
+function bridgeTo(next: Shown | undefined): Shown[] {
+  return next?.message.role === "user" ? [added(BRIDGE)] : [];
+}
+
+/** A result that comes after its call was summarized brings the call back, or no provider would take it. */
+function revived(recent: Shown[], openCalls: readonly Message[]): Shown[] {
+  if (openCalls.length === 0) return recent;
+  const waiting = [...openCalls];
+  const callOf = (part: Part) => {
+    const at = waiting.findLastIndex((open) => partsOf(open).some((other) => shareId(part, other)));
+    const calls = at < 0 ? [] : waiting.splice(at, 1);
+    // A new call with the same id takes over whatever follows.
+    return part.type === "tool-call" ? [] : calls.map(added);
+  };
+  return recent.flatMap((shown) => [...partsOf(shown.message).flatMap(callOf), shown]);
+}
+
+function shareId(part: Part, other: Part): boolean {
+  if ("toolCallId" in part) return "toolCallId" in other && part.toolCallId === other.toolCallId;
+  return "approvalId" in part && "approvalId" in other && part.approvalId === other.approvalId;
+}
+
+/** Gives each abandoned call a result, after those that its neighbours got. */
+function closed(recent: Shown[]): Shown[] {
+  const abandoned = new Map<number, ToolCallPart[]>();
+  for (const { at, parts } of abandonedCalls(recent.map(({ message }) => message))) {
+    let last = at;
+    while (recent[last + 1]?.message.role === "tool") last++;
+    abandoned.set(last, [...(abandoned.get(last) ?? []), parts[0]]);
+  }
+  if (abandoned.size === 0) return recent;
+  return recent.flatMap((shown, at) => {
+    const calls = abandoned.get(at);
+    if (!calls) return [shown];
+    return [shown, added(closing(calls)), ...(shown.message.role === "tool" ? [] : bridgeTo(recent[at + 1]))];
+  });
+}

@@ -1,0 +1,166 @@
+/** The three hooks through which the AI SDK's loop hands over its history, its tool calls and its replies. */
+import { tracingChannel } from "node:diagnostics_channel";
+import { wrapLanguageModel } from "ai";
+import type { LanguageModel, ModelMessage, ToolApprovalStatus } from "ai";
+import { z } from "zod";
+import * as is from "../../definition/options.js";
+import { modelMessages } from "../../formats/model-messages.js";
+import type { Call } from "../../supervisor/call.js";
+import type { Session } from "../../supervisor/session.js";
+import { adapterShape, type AdapterOptions } from "../adapter-options.js";
+import { Harness } from "../harness.js";
+import { ReviewChoice } from "../review-choice.js";
+import { enclosingTools, followedCalls } from "../subagents.js";
+import { approvalOf, decide, type Approval } from "./approval.js";
+import { stepMiddleware } from "./middleware.js";
+import { Reply, type Content } from "./reply.js";
+
+export interface HookOptions extends AdapterOptions {
+  /** The AI SDK does not pass its `abortSignal` to these hooks, so give it here too. */
+  signal?: AbortSignal;
+}
+
+interface StepStart {
+  model: LanguageModel;
+  stepNumber: number;
+  initialMessages: ModelMessage[];
+  responseMessages: ModelMessage[];
+  experimental_steeringMessages?: ModelMessage[];
+}
+
+interface StepEnd {
+  content?: readonly Content[];
+  usage: { inputTokens?: number };
+  response: { messages: readonly ModelMessage[] };
+}
+
+export interface HustleHooks {
+  prepareStep(this: void, step: StepStart): Promise<{ model: LanguageModel; messages: ModelMessage[] }>;
+  toolApproval(this: void, approval: Approval): Promise<ToolApprovalStatus>;
+  onStepEnd(this: void, step: StepEnd): Promise<void>;
+}
+
+/** One `generateText` or `streamText`. */
+interface Generation {
+  readonly call: Call;
+  steering: { after: number; messages: ModelMessage[] }[];
+}
+
+interface OpenStep {
+  readonly call: Call;
+  readonly history: ModelMessage[];
+  readonly reply: Reply;
+}
+
+/** A step that fails never ends, so only the latest are remembered. */
+const MAX_OPEN_STEPS = 16;
+
+const hookOptions = is
+  .options({ ...adapterShape, signal: z.instanceof(AbortSignal).optional() })
+  .prefault({});
+
+/** Options to spread into `generateText`, `streamText` or `ToolLoopAgent`. */
+export function hustleHooks(session: Session, options?: HookOptions): HustleHooks {
+  const { signal, review, onAsk, ...shared } = is.parseOptions(hookOptions, options);
+  const harness = new Harness(session, { ...shared, format: modelMessages });
+  const choice = new ReviewChoice(review, session.hasReviewer);
+  /** By the array of messages that each began with, which is all that the AI SDK shows of whose step it is. */
+  const generations = new WeakMap<ModelMessage[], Generation>();
+  /** Calls that began by running an approved tool, before their first step. */
+  const resumed = new WeakMap<ModelMessage[], Call>();
+  let open: OpenStep[] = [];
+  let isStepEndHeard = false;
+  followTools();
+
+  function generationOf({ stepNumber, initialMessages }: StepStart): Generation {
+    const known = stepNumber > 0 ? generations.get(initialMessages) : undefined;
+    const generation = known ?? { call: resumed.get(initialMessages) ?? harness.begin(), steering: [] };
+    resumed.delete(initialMessages);
+    generations.set(initialMessages, generation);
+    if (enclosingTools.getStore()) followedCalls.add(generation.call);
+    return generation;
+  }
+
+  /** An agent drops an `onStepEnd` that its `prepareCall` returns, so until one is heard the reply is stored at once. */
+  async function onReply({ call, history, reply }: OpenStep): Promise<void> {
+    call.reportInputTokens(reply.inputTokens);
+    if (!isStepEndHeard) await call.storeUnlessOvertaken([...history, ...reply.messages]);
+  }
+
+  /** The AI SDK asks again once a person has approved, before any step, and then runs the tool unless it is denied. */
+  async function resume({ toolCall, messages }: Approval, key: string): Promise<void> {
+    const call = resumed.get(messages) ?? harness.begin();
+    await call.useApproval(key, toolCall.toolName);
+    resumed.set(messages, call);
+    if (enclosingTools.getStore()) followedCalls.add(call);
+    await call.store(messages);
+    call.requireLatest();
+    call.toolsAtWork.add(toolCall.toolCallId);
+  }
+
+  return {
+    async prepareStep(start) {
+      const generation = generationOf(start);
+      const { call } = generation;
+      const history = historyOf(start, generation);
+      const messages = modelMessages.apply(await call.plan(history, signal), history) as ModelMessage[];
+      const step = { call, history, reply: new Reply() };
+      open = [...open.filter((other) => other.call !== call).slice(1 - MAX_OPEN_STEPS), step];
+      const { model } = start;
+      if (typeof model === "string") return { messages, model };
+      const middleware = stepMiddleware({ ...step, view: messages, onReply: () => onReply(step) });
+      return { messages, model: wrapLanguageModel({ model, middleware }) };
+    },
+
+    async toolApproval(approval) {
+      const key = approvalOf(approval);
+      if (key !== undefined) return resume(approval, key).then(() => "user-approval");
+      const { toolCallId } = approval.toolCall;
+      const { call } = open.findLast(({ reply }) => reply.calls(toolCallId)) ?? open.at(-1) ?? {};
+      call?.requireLatest();
+      const review: Parameters<typeof decide>[1] = (action) => harness.reviewFor(call, action, signal);
+      const status = await decide(approval, review, choice, onAsk);
+      if (status === "not-applicable") call?.toolsAtWork.add(toolCallId);
+      return status;
+    },
+
+    async onStepEnd({ content = [], usage, response }) {
+      isStepEndHeard = true;
+      const step = open.findLast(({ reply }) => reply.is(content)) ?? open.at(-1);
+      if (!step) return;
+      open = open.filter((other) => other !== step);
+      step.call.toolsAtWork.clear();
+      if (!step.reply.isComplete) step.call.reportInputTokens(usage.inputTokens);
+      await step.call.storeUnlessOvertaken([...step.history, ...response.messages]);
+    },
+  };
+}
+
+/** The step's own `messages` would be the last step's compacted view, so the whole is put together anew. */
+function historyOf(start: StepStart, generation: Generation): ModelMessage[] {
+  const { initialMessages, responseMessages, experimental_steeringMessages: steered } = start;
+  const after = responseMessages.length;
+  generation.steering = generation.steering.filter((earlier) => earlier.after < after);
+  if (steered) generation.steering.push({ after, messages: [...steered] });
+  const history = [...initialMessages, ...responseMessages];
+  for (const late of generation.steering.toReversed()) {
+    history.splice(initialMessages.length + late.after, 0, ...late.messages);
+  }
+  return history;
+}
+
+interface Span {
+  readonly type: string;
+  readonly event: { readonly toolCall?: { readonly toolCallId: string } };
+}
+
+/** The AI SDK runs each tool in a span of its tracing channel, unless its telemetry has been turned off. */
+function followTools(): void {
+  tracingChannel<readonly string[], Span>("ai:telemetry").start.bindStore(
+    enclosingTools,
+    ({ type, event }) => {
+      const enclosing = enclosingTools.getStore() ?? [];
+      return type === "executeTool" && event.toolCall ? [...enclosing, event.toolCall.toolCallId] : enclosing;
+    },
+  );
+}

@@ -1,0 +1,133 @@
+/** Model middleware. No hook runs after an overflow, and none is sure to run after a reply, so both are met here. */
+import type { LanguageModelMiddleware, ModelMessage } from "ai";
+import { convertToLanguageModelPrompt } from "ai/internal";
+import { modelMessages } from "../../formats/model-messages.js";
+import type { Call } from "../../supervisor/call.js";
+import type { Session } from "../../supervisor/session.js";
+import type { AdapterOptions } from "../adapter-options.js";
+import { Harness } from "../harness.js";
+import type { Content, Reply } from "./reply.js";
+
+type Wrapped = Parameters<NonNullable<LanguageModelMiddleware["wrapStream"]>>[0];
+type Params = Wrapped["params"];
+type Streamed = Awaited<ReturnType<Wrapped["doStream"]>>;
+type StreamPart = Streamed["stream"] extends ReadableStream<infer Part> ? Part : never;
+
+/** Stream parts that show the user nothing. */
+const PRELUDE = ["stream-start", "response-metadata", "raw", "text-start", "reasoning-start"];
+
+interface Sent {
+  readonly call: Call;
+  /** What the call handed over, and the view of it that the request was made from. */
+  readonly history: readonly ModelMessage[];
+  readonly view: readonly { role: string }[];
+}
+
+/** For one step of `hustleHooks`. */
+export function stepMiddleware(
+  step: Sent & { reply: Reply; onReply(): Promise<void> },
+): LanguageModelMiddleware {
+  const { reply } = step;
+  return {
+    async wrapGenerate(wrapped) {
+      const result = await generate(step, wrapped);
+      for (const part of [...result.content, { type: "finish", usage: result.usage }]) reply.read(part);
+      await step.onReply();
+      return result;
+    },
+    wrapStream: (wrapped) =>
+      stream(step, wrapped, async (part) => {
+        reply.read(part as Content);
+        if (part.type === "finish") await step.onReply();
+      }),
+  };
+}
+
+/**
+ * Model middleware that compacts and retries after a context-overflow error. `hustleHooks` does that by itself;
+ * use this when you pass `await loop.context()` as the messages by hand.
+ */
+export function overflowMiddleware(
+  session: Session,
+  options?: Pick<AdapterOptions, "loop">,
+): LanguageModelMiddleware {
+  const harness = new Harness(session, { loop: options?.loop, format: modelMessages });
+  const sent = () => ({ call: harness.begin(), history: [], view: harness.loop.messages });
+  return {
+    wrapGenerate: (wrapped) => generate(sent(), wrapped),
+    wrapStream: (wrapped) => stream(sent(), wrapped),
+  };
+}
+
+function generate(sent: Sent, wrapped: Wrapped) {
+  return retrying(sent, wrapped, (params) => wrapped.model.doGenerate(params));
+}
+
+async function stream(
+  sent: Sent,
+  wrapped: Wrapped,
+  onPart?: (part: StreamPart) => Promise<void>,
+): Promise<Streamed> {
+  const { call } = sent;
+  const isOverflow = (part: StreamPart) => part.type === "error" && call.isOverflow(part.error);
+  const { result, prelude } = await retrying(sent, wrapped, async (params) => {
+    const result = await wrapped.model.doStream(params);
+    // Some servers answer 200 and then report the overflow. Until something has been shown, it can be sent again.
+    const prelude = await readPrelude(result.stream);
+    const first = prelude.at(-1);
+    if (first?.type !== "error" || !isOverflow(first)) return { result, prelude };
+    await result.stream.cancel();
+    throw first.error;
+  });
+  const pass = async (part: StreamPart, controller: TransformStreamDefaultController<StreamPart>) => {
+    if (isOverflow(part)) await call.shrink(wrapped.params.abortSignal);
+    await onPart?.(part);
+    controller.enqueue(part);
+  };
+  const passing = new TransformStream<StreamPart, StreamPart>({
+    async start(controller) {
+      for (const part of prelude) await pass(part, controller);
+    },
+    transform: pass,
+  });
+  return { ...result, stream: result.stream.pipeThrough(passing) };
+}
+
+/** Up to and including the first part that shows something. */
+async function readPrelude(parts: ReadableStream<StreamPart>): Promise<StreamPart[]> {
+  const prelude: StreamPart[] = [];
+  for await (const part of parts.values({ preventCancel: true })) {
+    prelude.push(part);
+    if (!PRELUDE.includes(part.type)) break;
+  }
+  return prelude;
+}
+
+function retrying<T>(
+  { call, history, view }: Sent,
+  { model, params }: Wrapped,
+  send: (params: Params) => PromiseLike<T>,
+): Promise<T> {
+  const { prompt, abortSignal } = params;
+  // What precedes the view's own system messages came from the call's `instructions`.
+  const instructions = prompt.slice(0, Math.max(0, leadingSystem(prompt) - leadingSystem(view)));
+  return call.retrying(
+    () => send(params),
+    async (plan) => {
+      const smaller = await convertToLanguageModelPrompt({
+        prompt: { instructions: undefined, messages: modelMessages.apply(plan, history) as ModelMessage[] },
+        supportedUrls: await model.supportedUrls,
+        download: undefined,
+        abortSignal,
+        provider: model.provider.split(".")[0],
+      });
+      return send({ ...params, prompt: [...instructions, ...smaller] });
+    },
+    abortSignal,
+  );
+}
+
+function leadingSystem(messages: readonly { role: string }[]): number {
+  const end = messages.findIndex(({ role }) => role !== "system");
+  return end < 0 ? messages.length : end;
+}

@@ -1,0 +1,140 @@
+/** One `invoke` of a LangChain agent, or one resume: its steps, and which of its tool calls may run. */
+import { ToolMessage, type BaseMessage, type ToolCall } from "@langchain/core/messages";
+import type { HITLRequest } from "langchain";
+import { z } from "zod";
+import type { Action } from "../../facilities/review/assessment.js";
+import { digestOf } from "../../support/data.js";
+import type { Call } from "../../supervisor/call.js";
+import type { Session } from "../../supervisor/session.js";
+import type { AdapterOptions } from "../adapter-options.js";
+import { Harness } from "../harness.js";
+import { objectionOf } from "../objection.js";
+import { ReviewChoice } from "../review-choice.js";
+import { followedCalls } from "../subagents.js";
+import { langChainMessages, REJECTED } from "./messages.js";
+
+export type Interrupt = (request: HITLRequest) => unknown;
+
+interface Objection {
+  readonly action: Required<Action>;
+  readonly reason: string;
+}
+
+const personsAnswer = z.object({
+  decisions: z.array(z.object({ type: z.enum(["approve", "reject"]), message: z.string().optional() })),
+});
+
+export class Invocation {
+  readonly #harness: Harness<BaseMessage>;
+  readonly #call: Call;
+  readonly #choice: ReviewChoice;
+  readonly #onAsk: AdapterOptions["onAsk"];
+  /** Digests of the latest reply's calls that may run. */
+  readonly #cleared = new Set<string>();
+  #toolNames: readonly string[] | undefined;
+  /** Tells one reply from another with the same calls. */
+  #place = 0;
+
+  constructor(session: Session, { review, onAsk, ...options }: AdapterOptions) {
+    this.#harness = new Harness(session, { ...options, format: langChainMessages });
+    this.#choice = new ReviewChoice(review, session.hasReviewer);
+    this.#onAsk = onAsk;
+    this.#call = this.#harness.begin();
+    followedCalls.add(this.#call);
+  }
+
+  get loopId(): string {
+    return this.#harness.loop.id;
+  }
+
+  step<Response>(
+    messages: BaseMessage[],
+    toolNames: readonly string[],
+    send: (view: BaseMessage[]) => Promise<Response>,
+    signal: AbortSignal | undefined,
+  ): Promise<Response> {
+    this.#cleared.clear();
+    this.#toolNames = toolNames;
+    this.#place = messages.length + 1;
+    return this.#harness.step(this.#call, messages, send, signal);
+  }
+
+  async resume(messages: BaseMessage[]): Promise<this> {
+    this.#place = messages.length;
+    await this.#call.store(langChainMessages.read(messages));
+    return this;
+  }
+
+  /** Reviews those of `calls` that are not cleared yet, and asks the person if it must. Returns the refusals. */
+  async clear(
+    calls: readonly ToolCall[],
+    { signal, interrupt }: { signal?: AbortSignal; interrupt?: Interrupt },
+  ): Promise<ToolMessage[]> {
+    const actions = calls
+      .map(({ id = "", name, args }) => ({ toolCallId: id, toolName: name, input: args }))
+      .filter((action) => !this.#cleared.has(digestOf(action)));
+    const objections = (await Promise.all(actions.map((action) => this.#object(action, signal)))).flat();
+    const refusals =
+      this.#onAsk === "deny"
+        ? objections.map(({ action, reason }) => refusal(action, reason))
+        : await this.#askPerson(objections, interrupt!);
+    this.#call.requireLatest();
+    for (const action of actions) {
+      if (refusals.some(({ tool_call_id: id }) => id === action.toolCallId)) continue;
+      this.#cleared.add(digestOf(action));
+      this.#call.toolsAtWork.add(action.toolCallId);
+    }
+    return refusals;
+  }
+
+  async #object(action: Required<Action>, signal: AbortSignal | undefined): Promise<Objection[]> {
+    if (!this.#choice.includes(action, this.#toolNames)) return [];
+    const verdict = await this.#harness.reviewFor(this.#call, action, signal);
+    if (verdict.decision === "allow") return [];
+    // A refusal names its call by id, so without one LangChain would run the call all the same.
+    if (!action.toolCallId) {
+      throw new Error(`The call to ${action.toolName} was not approved, and has no id by which to refuse it`);
+    }
+    return [{ action, reason: objectionOf(verdict, this.#onAsk === "deny" ? "agent" : "person") }];
+  }
+
+  async #askPerson(objections: readonly Objection[], interrupt: Interrupt): Promise<ToolMessage[]> {
+    if (objections.length === 0) return [];
+    const refusals: ToolMessage[] = [];
+    for (const [at, { type, message }] of decisionsOn(objections, interrupt).entries()) {
+      const { action } = objections[at]!;
+      const approved = type === "approve";
+      if (approved) {
+        await this.#call.useApproval(digestOf([this.loopId, this.#place, action]), action.toolName);
+      } else refusals.push(refusal(action, message ?? "The user rejected this call.", { [REJECTED]: true }));
+      await this.#harness.recordAnswer(action, { approved, reason: message });
+    }
+    return refusals;
+  }
+}
+
+/** LangGraph runs the hook again on resume, and `interrupt` then returns the answer. */
+function decisionsOn(objections: readonly Objection[], interrupt: Interrupt) {
+  const request: HITLRequest = {
+    actionRequests: objections.map(({ action, reason }) => ({
+      name: action.toolName,
+      args: action.input as Record<string, unknown>,
+      description: reason,
+    })),
+    reviewConfigs: objections.map(({ action }) => ({
+      actionName: action.toolName,
+      allowedDecisions: ["approve", "reject"],
+    })),
+  };
+  // An ask stays an ask, so the list can only have grown since the person saw it. If it has, they are asked anew.
+  const problem = `Resume with { decisions }: an "approve" or a "reject" for each of the ${objections.length} requests.`;
+  for (let question: HITLRequest & { problem?: string } = request; ; question = { ...request, problem }) {
+    const decisions = personsAnswer.safeParse(interrupt(question)).data?.decisions;
+    if (decisions?.length === objections.length) return decisions;
+  }
+}
+
+function refusal({ toolCallId, toolName }: Required<Action>, content: string, metadata = {}): ToolMessage {
+  const fields = { tool_call_id: toolCallId, name: toolName, content, response_metadata: metadata };
+  return new ToolMessage({ ...fields, status: "error" });
+}

@@ -1,0 +1,96 @@
+/** The inside of an open session. It puts the journal, the supervisor and the loops together, and decides nothing. */
+import type { RunContext } from "../actors/run-protocol.js";
+import type { Participation } from "../definition/hustle.js";
+import type { HustleError } from "../errors.js";
+import type { EvidencePool } from "../evidence/pool.js";
+import type { FacilitySession } from "../facilities/facility.js";
+import type { Reviewer } from "../facilities/review/review.js";
+import { Titler } from "../facilities/title/title.js";
+import type { AuditRecord, HustleStarted } from "../journal/records.js";
+import { loadWholeHistory } from "../journal/replay.js";
+import { JournalWriter } from "../journal/writer.js";
+import type { LaneOptions } from "../lanes/lane.js";
+import { ignore } from "../support/async.js";
+import { Activity } from "./activity.js";
+import { Events, type SessionEvents } from "./events.js";
+import { Loops } from "./loops.js";
+import type { Restored } from "./restore.js";
+import type { RigSettings } from "./rig-options.js";
+import { Supervisor } from "./supervisor.js";
+
+/** What a rig shares among its sessions. */
+export interface RigServices extends RigSettings {
+  readonly lanes: Record<Participation, LaneOptions>;
+  readonly pool: EvidencePool;
+  readonly reviewer: Reviewer;
+}
+
+export class SessionRuntime {
+  readonly id: string;
+  readonly owner: string | undefined;
+  /** A session that was opened without one adopts the first that is given. */
+  workspace: string | undefined;
+  readonly interrupted: readonly HustleStarted[];
+  readonly events = new Events();
+  readonly activity = new Activity();
+  readonly journal: JournalWriter;
+  readonly supervisor: Supervisor;
+  readonly loops: Loops;
+  readonly reviewer: Reviewer;
+  /** The session as its facilities know it. */
+  readonly scope: FacilitySession<SessionEvents>;
+
+  constructor(rig: RigServices, { state, epoch, owner, workspace }: Restored, onStopped: () => void) {
+    this.id = state.sessionId;
+    this.owner = owner;
+    this.workspace = workspace;
+    this.interrupted = Object.freeze(state.unmatchedStarts);
+    this.reviewer = rig.reviewer;
+    this.journal = new JournalWriter(rig.store, epoch, state, (error) =>
+      this.supervisor.send({ type: "faulted", error }),
+    );
+    const common = { workspace: () => this.workspace, reportFault: this.#reportFault };
+    const context: RunContext = {
+      ...common,
+      sessionId: this.id,
+      pool: rig.pool,
+      limits: rig.hustleLimits,
+      record: (record) => this.#audit(record),
+    };
+    this.supervisor = new Supervisor(rig.lanes, context, {
+      idle: () => this.activity.idle(),
+      flush: () => this.activity.idle().then(() => this.journal.flushed().catch(ignore)),
+      tearDown: () => this.loops.tearDown(),
+      onStopped,
+    });
+    this.scope = {
+      ...common,
+      state,
+      owner,
+      specs: rig.specs,
+      invoke: this.supervisor.invoke,
+      write: (records) => this.journal.write(records),
+      emit: (name, event) => this.events.emit(name, event),
+    };
+    const titler = new Titler(this.scope);
+    this.loops = new Loops(rig, {
+      scope: this.scope,
+      journal: this.journal,
+      activity: this.activity,
+      compaction: rig.compaction,
+      hookTimeoutMs: rig.hustleLimits.finalizationTimeoutMs,
+      refusal: () => this.supervisor.refusal,
+      loadWholeHistory: (loopId) => loadWholeHistory(rig.store, state, loopId),
+      onMessages: (loop) => titler.consider(loop),
+    });
+  }
+
+  readonly #reportFault = (error: HustleError): void => this.events.emit("fault", error);
+
+  async #audit(record: AuditRecord): Promise<void> {
+    await this.journal.write([record]);
+    if (record.type === "HustleStarted" || !record.model || !record.usage) return;
+    const { loopId, descriptor, model, usage } = record;
+    this.events.emit("usage", { loopId, hustle: descriptor.name, model, usage });
+  }
+}
