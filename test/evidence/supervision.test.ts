@@ -103,7 +103,7 @@ test.each(["is canceled", "loses its worker"])("git does not outlive a run that 
   // This returns once git has opened the other end, where it now waits for its configuration.
   const pipe = await open(`${root}/pipe`, "w");
   const living = async () =>
-    (await run("ps", ["-eo", "args"])).stdout.split("\n").filter((line) => line.startsWith(`git -C ${root}`));
+    (await run("ps", ["-eo", "args"])).stdout.split("\n").filter((line) => line.includes(`/git -C ${root}`));
   expect(await living()).toHaveLength(1);
   if (fate === "loses its worker") await session.reviewPermission({ toolName: "t", input: "spin" });
   controller.abort();
