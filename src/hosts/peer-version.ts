@@ -1,7 +1,7 @@
 import { DefinitionError } from "../errors.js";
 
 /**
- * Refuses a peer that an adapter cannot work with. package.json takes any version of each peer, since a
+ * Refuses a peer that an adapter cannot work with. package.json takes any version of it, since a
  * range there would keep the core from installing beside another one.
  */
 export function requirePeer({ name, version }: { name: string; version: string }, oldest: string): void {
