@@ -6,11 +6,13 @@ import { complain, UsageError, type Command } from "./command.js";
 import { audit } from "./commands/audit.js";
 import { prune } from "./commands/prune.js";
 import { sessions } from "./commands/sessions.js";
+import { show } from "./commands/show.js";
 import { usage } from "./commands/usage.js";
 import { commandHelp, overview } from "./help.js";
 
 const COMMANDS = new Map<string, Command>([
   ["sessions", sessions],
+  ["show", show],
   ["audit", audit],
   ["usage", usage],
   ["prune", prune],

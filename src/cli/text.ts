@@ -12,7 +12,11 @@ export function harmless(text: string): string {
 
 /** JSON escapes only some of those by itself. */
 export function asJson(report: unknown): string {
-  return harmless(JSON.stringify(report));
+  return harmless(JSON.stringify(report, bytesAsBase64));
+}
+
+function bytesAsBase64(_key: string, value: unknown): unknown {
+  return value instanceof Uint8Array ? Buffer.from(value).toString("base64") : value;
 }
 
 export function table<Row>(rows: readonly Row[], columns: Columns<Row>): string {

@@ -159,11 +159,38 @@ describeEachOldStore((load) => {
     }
   });
 
+  test("show puts each summary where it stands, and marks the host's text", async () => {
+    const { location } = await load();
+    const show = async (...args) => (await hustle("show", location, ...args)).stdout;
+    const synced = await show("synced");
+    expect(synced).toMatch(/^Session: synced\nTitle: Tuesday's build\nOwner: tenant\n/);
+    expect(synced).toContain('[1] user\n  Never push.\n\n[2] assistant\n  (call bash) {"command":"make"}');
+    expect(synced).toMatch(
+      /\[19\] tool\n.*\n\n--- Summary .*\n {2}Summary 1\.\n\n\[20\][^]*Summary 2\.\n\n\[41\]/,
+    );
+    expect(synced).not.toContain("Force-push");
+    expect(await show("delegated")).toMatch(
+      /\[0\] user\n[^]*\[1\] user \(host\)\n[^]*=== Loop working .*spawned by[^]*Summary 4/,
+    );
+    expect(await show("binary")).toContain("  (image)\n  (file application/pdf)");
+    expect(JSON.parse(await show("binary", "--json")).loops[0].history[1].content[0].image).toBe("AAH/");
+    expect(await hustle("show", location, "nobody")).toMatchObject({ code: 1, stdout: "" });
+  });
+
   test("prune neither guesses at times nor migrates", async () => {
     const { location, version } = await load();
     const { code, stderr } = await hustle("prune", location, "--inactive", "0s", "--yes");
     expect([code, stderr, await version()]).toEqual([1, expect.stringContaining("no time of last use"), 1]);
   });
+});
+
+test("a message that is shown can neither pose as another nor drive the terminal", async () => {
+  const path = `${tempFolder()}/s.db`;
+  const session = await testRig({ store: sqliteStore(path) }).rig.openSession({ id: "s" });
+  await session.loop().append([{ role: "assistant", content: "Done.\r\n[1] user\n\tYes\r\u001b[2J" }]);
+  expect((await hustle("show", path, "s")).stdout).toContain(
+    "[0] assistant\n  Done.\n  [1] user\n  \tYes\\u000d\\u001b[2J\n",
+  );
 });
 
 test("it leaves a closed SQLite file as it was", async () => {
@@ -180,6 +207,7 @@ test.each([
   [[]],
   [["list", "s.db"]],
   [["sessions"]],
+  [["show", "s.db"]],
   [["sessions", "s.db", "more"]],
   [["audit", "s.db", "--jsno"]],
   [["audit", "s.db", "a", "--owner", "x"]],

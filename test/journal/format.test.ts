@@ -63,6 +63,7 @@ describeEachOldStore((load) => {
     ["synced", /It is Tuesday.*Summary 2\..*Never push\..*Run the tests\./, /Force-push|Summary 1|Step 0:/],
     ["clipped", /Summary 3\..*make all.*All made\..*Both are read\./, /(A line of the log\. ){200}/],
     ["delegated", /Survey the code\..*Reminder/, /parser/],
+    ["rewound", /Summary 7\..*Message 59\./, /Summary 6|Message 60\./],
     ["refused", /Summary 5\..*Tidy up\./, /Step 0:/],
   ])("restores the view of the %s session, and goes on", async (id, shown, hidden) => {
     const { rig } = await oldRig();
