@@ -18,8 +18,6 @@ export async function startServer(port) {
     port,
     "ctx-size": CONTEXT_SIZE,
     parallel: 1,
-    // On a CPU it slows long prompts down.
-    "flash-attn": "off",
     seed: 1,
     temp: 0.2,
     // A small model may repeat itself for ever.
