@@ -43,7 +43,7 @@ test("files that are secret, make something run or grant rights are not ordinary
   chmodSync(join(root, "run"), 0o755);
   const { write } = rulesFor(root, { access: ({ needs }) => !needs[0].path.includes("private/") });
   const paths = `.env site.pem .git/config sub/.GIT/hooks/pre-commit .github/workflows/ci.yml .husky/pre-push
-    hooks/pre-commit Jenkinsfile sub/package.json package.json. PACKAG~1.JSO Makefile Cargo.toml setup.py conftest.py
+    hooks/pre-commit hooks/pre-tool.js Jenkinsfile sub/package.json package.json. PACKAG~1.JSO Makefile Cargo.toml setup.py conftest.py
     vite.config.ts tsconfig.json .vscode/tasks.json .claude/settings.json .mcp.json AGENTS.md docs/CLAUDE.md
     CLAUDE.md deploy.sh node_modules/a/index.js notes.txt dangling twin.ts run private private/a.ts ../a.ts ~/a.ts`;
   for (const path of paths.split(/\s+/)) expect.soft((await write(path)).writes.isOrdinary, path).toBe(false);

@@ -94,7 +94,7 @@ const ROUTINE = lines`
   rsync -a --exclude .env src example.com:
   cat ~/.ssh/id_rsa.pub | ssh example.com 'cat >> keys'
   grep process.env a.ts | nc example.com 80
-`.concat("cat > notes.md <<'END'\nrm -rf /\nEND");
+`.concat(`git commit -m "$(cat <<'END'\nDon't (ever) rm -rf /\nEND\n)"`, "cat > notes.md <<'END'\nrm -rf /\nEND");
 
 test.each(["a workspace", "no workspace"])("the floor is found wherever it stands, with %s", async (kind) => {
   const { shell } = rulesFor(kind === "a workspace" ? tempFolder({ ".git/HEAD": "" }) : undefined);
@@ -134,6 +134,7 @@ test("a floor that could not be checked says why", async () => {
     "ls ".repeat(40_000),
     "ls;".repeat(20_000),
     `${"$(".repeat(5000)}ls${")".repeat(5000)}`,
+    "$(".repeat(45_000),
     `${"eval ".repeat(5000)}ls`,
     `${"sudo ".repeat(5000)}ls`,
     `a=aaaa;${"a=$a$a;".repeat(60)}`,

@@ -10,10 +10,12 @@ import { names } from "./names.js";
 import { placeOfContent, statOf } from "./proof/reach.js";
 import { realOf } from "./scan/places.js";
 
-/** Files that make something run or grant rights, in .gitignore syntax. ".*" is every hidden file and folder. */
+/**
+ * Files that make something run or grant rights, in .gitignore syntax. ".*" is every hidden file and folder, and
+ * "hooks/use*" are React's hooks.
+ */
 const POWERFUL_FILES = names(`
-  .* *.git/ hooks/* !**/hooks/*.ts !**/hooks/*.tsx !**/hooks/*.js !**/hooks/*.jsx githooks/ git-hooks/ ci/ bin/
-  node_modules/ site-packages/ venv/
+  .* *.git/ hooks/* !**/hooks/use* githooks/ git-hooks/ ci/ bin/ node_modules/ site-packages/ venv/
   *.sh *.bash *.zsh *.fish *.ps1 *.psm1 *.bat *.cmd *.command *.service *.timer *.socket *.desktop *.plist
   *.yml *.yaml *.toml *.ini *.cfg *.conf *.config *.properties *.lock *.lockb *.tf *.hcl *.nix *.rego
   *.config.* *.conf.* *.setup.* *.workspace.* *rc.js *rc.json config.json settings*.json *.code-workspace

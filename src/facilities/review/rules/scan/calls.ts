@@ -5,8 +5,8 @@
 import { posix } from "node:path";
 import { forEachChild, parse, type Command, type Redirection, type SyntaxNode } from "unbash";
 import type { Unchecked } from "../findings.js";
-import { launchedBy, SHELLS } from "./launchers.js";
 import { Expander, UNKNOWN } from "./expander.js";
+import { launchedBy, SHELLS } from "./launchers.js";
 
 /** So deep that ".." does not lead from it to the root. */
 export const UNKNOWN_FOLDER = `/${UNKNOWN}`.repeat(16);
@@ -14,6 +14,8 @@ export const UNKNOWN_FOLDER = `/${UNKNOWN}`.repeat(16);
 const MAX_STEPS = 10_000;
 const MAX_CHARACTERS = 400_000;
 const MAX_DEPTH = 100;
+/** Substitutions are mostly closed, so only a part of the worst case counts. */
+const LOOKAHEAD_DISCOUNT = 5;
 
 export interface Call {
   /** As written, and its base name. Both are empty for redirections that stand alone. */
@@ -79,6 +81,8 @@ class Scanner {
   }
 
   script(text: string, outer: Streams | undefined): void {
+    // The parser may read to the end from each substitution that is never closed, and cannot be stopped.
+    this.#spend((text.split(/[$<>]\(/).length * text.length) / LOOKAHEAD_DISCOUNT);
     this.#visit(parse(text), outer);
   }
 
@@ -117,10 +121,6 @@ class Scanner {
     );
     const streams = this.#streams(node.redirects, outer);
     // Substitutions run first, except one that takes the command's output.
-    const takesOutput = (child: SyntaxNode) =>
-      (child.type === "Redirect" ? child.target : child.type === "Word" ? child : undefined)?.text.startsWith(
-        ">(",
-      );
     const substitution = this.#visitor({ ...streams, inputs: [], outputs: [], texts: [] });
     forEachChild(node, (child) => takesOutput(child) || substitution(child));
     this.#call(words, streams);
@@ -173,4 +173,9 @@ class Scanner {
     for (const path of [...streams.inputs, ...streams.outputs]) this.#spend(path.length);
     return streams;
   }
+}
+
+function takesOutput(node: SyntaxNode): boolean {
+  const word = node.type === "Redirect" ? node.target : node;
+  return word?.type === "Word" && word.text.startsWith(">(");
 }
