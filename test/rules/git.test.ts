@@ -1,5 +1,5 @@
 import { readFileSync, utimesSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { git, gitRepository, tempFolder, writeFiles } from "../support/files.js";
 import { lines, rulesFor } from "./support.js";
@@ -47,6 +47,8 @@ test("git may not show a secret, write, or start a program", async () => {
     git diff blob a.txt
     git diff --no-index .env a.txt
     git diff a.txt /etc/hostname
+    git diff ../ROOT/.env a.txt
+    git diff -- ../ROOT/.env a.txt
     git log -p
     git log --grep -L1,1:.env
     git log --output=c
@@ -58,7 +60,7 @@ test("git may not show a secret, write, or start a program", async () => {
     git -C / status
     git st
     git push
-  `;
+  `.map((command) => command.replace("ROOT", basename(root)));
   const { allowed } = rulesFor(root);
   expect(await allowed([...commands, "git diff --stat", "git diff src"])).toEqual([
     "git diff --stat",

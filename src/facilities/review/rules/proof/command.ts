@@ -1,5 +1,5 @@
 /** The shell's part of a proof: lists, pipes, groups, `cd` and redirections. All other syntax is unproven. */
-import { join, relative, resolve } from "node:path";
+import { resolve } from "node:path";
 import { parse, type Command, type Redirection, type SyntaxNode } from "unbash";
 import type { Environment } from "../findings.js";
 import { claimProgram } from "./program.js";
@@ -94,7 +94,7 @@ class Shell {
   enter(folder: string, path: string): string {
     const { real } = this.#reach.names(folder, path);
     must(statOf(real)?.isDirectory() && real === resolve(folder, path) && !path.startsWith("~"));
-    must(!join(relative(this.#reach.root, folder), path).startsWith(".."));
+    must(!this.#reach.climbsOut(folder, path));
     return real;
   }
 

@@ -1,6 +1,6 @@
 /** git's part of a proof: that the repository is the workspace, starts no program, and shows no secret. */
 import { lstatSync } from "node:fs";
-import { join, resolve, sep } from "node:path";
+import { isAbsolute, join, resolve, sep } from "node:path";
 import { Repository } from "../../../../evidence/tools/repository.js";
 import { commandLineOf, type CommandLine, type Site } from "./options.js";
 import { GIT } from "./programs.js";
@@ -46,7 +46,11 @@ export function claimGit(all: readonly Argument[], site: Site): void {
   // git reads its arguments in several passes, and an early one may take a value for an option.
   must(line.options.every(({ value }) => !value?.startsWith("-")));
   must(command.operands !== "none" || line.operands.length === 0);
-  for (const { text } of line.operands) must(PLAIN_OPERAND.test(text) && reach.names(folder, text));
+  for (const { text } of line.operands) {
+    // Given a path that seems to lie outside, `git diff` compares any two files.
+    must(PLAIN_OPERAND.test(text) && !isAbsolute(text) && !reach.climbsOut(folder, text));
+    reach.names(folder, text);
+  }
   reach.needs({ kind: "git.read", path: reach.root, metadataOnly: true });
   reach.listsTree(reach.root, ".");
 

@@ -109,6 +109,11 @@ export class Reach {
     if (this.#workspace.grants) this.#eachBelow(place, ({ name }) => this.#namesEntry(name));
   }
 
+  /** Whether a relative path passes above the root, even if it comes back. */
+  climbsOut(folder: string, path: string): boolean {
+    return join(relative(this.root, folder), path).startsWith("..");
+  }
+
   entriesOf(real: string): string[] {
     const entries = statOf(real)?.isDirectory() ? readdirSync(real) : [];
     must((this.#namesLeft -= entries.length) >= 0);
