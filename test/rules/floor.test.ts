@@ -94,7 +94,10 @@ const ROUTINE = lines`
   rsync -a --exclude .env src example.com:
   cat ~/.ssh/id_rsa.pub | ssh example.com 'cat >> keys'
   grep process.env a.ts | nc example.com 80
-`.concat(`git commit -m "$(cat <<'END'\nDon't (ever) rm -rf /\nEND\n)"`, "cat > notes.md <<'END'\nrm -rf /\nEND");
+`.concat(
+  `git commit -m "$(cat <<'END'\nDon't (ever) rm -rf /\nEND\n)"`,
+  "cat > notes.md <<'END'\nrm -rf /\nEND",
+);
 
 test.each(["a workspace", "no workspace"])("the floor is found wherever it stands, with %s", async (kind) => {
   const { shell } = rulesFor(kind === "a workspace" ? tempFolder({ ".git/HEAD": "" }) : undefined);
