@@ -95,7 +95,8 @@ test.skipIf(!postgresPrograms)(
     function startMember() {
       const child = spawn(
         process.execPath,
-        [`${projectRoot}test/support/fleet-member.js`, url, String(started++), "1000"],
+        // Each takeover is a fault in the process that lost, and thousands are meant to happen.
+        ["--no-warnings", `${projectRoot}test/support/fleet-member.js`, url, String(started++), "1000"],
         { stdio: ["ignore", "pipe", "inherit"] },
       );
       members.push({ child, closed: once(child, "close") });
