@@ -39,6 +39,14 @@ export class Consent {
     return latest?.approved ? undefined : latest;
   }
 
+  /** The person's leave to do this deed always in `workspace`, unless they have refused it since. */
+  standingLeave(deed: string, workspace: string): Answer | undefined {
+    const latest = this.#answers.findLast(
+      (answer) => answer.deed === deed && (answer.approved ? answer.always === workspace : !answer.isAutomatic),
+    );
+    return latest?.approved ? latest : undefined;
+  }
+
   add(answer: Answer): void {
     this.#answers.push(answer);
     this.version++;

@@ -42,6 +42,11 @@ export class Conversation {
     return this.#rewinds.length;
   }
 
+  /** Of a root loop: rises whenever its user writes, answers or refuses, or any of that is taken back. */
+  get userVersion(): number {
+    return this.authority.version + this.consent.version;
+  }
+
   /** Oldest first. The earlier ones are known only while the history is whole. */
   get compactions(): Compaction[] {
     return this.#applied.map(({ compaction }) => compaction);

@@ -118,6 +118,8 @@ export interface Answered {
   readonly input: unknown;
   readonly approved: boolean;
   readonly reason?: string;
+  /** The approval holds for every such call in one workspace. This is a digest of its path. */
+  readonly always?: string;
 }
 
 export type ConversationRecord =

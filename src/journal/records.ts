@@ -55,11 +55,44 @@ export interface Title {
   readonly by: "user" | "runtime";
 }
 
+/** An "ask" about a call with an id. It stands for as long as that call is open. */
 export interface Asked {
   readonly type: "Asked";
   /** A digest of the tool call's id, name and input. */
   readonly key: string;
-  readonly verdict: { readonly reason: string; readonly runId?: string; readonly assessment?: unknown };
+  /** Format 1 has neither. */
+  readonly loopId?: string;
+  readonly toolCallId?: string;
+  readonly verdict: Grounds;
+}
+
+/** Why a verdict is what it is. */
+interface Grounds {
+  readonly reason: string;
+  readonly rule?: string;
+  readonly limit?: string;
+  readonly runId?: string;
+  readonly assessment?: { readonly risk: string };
+}
+
+/** One verdict, with its secrets redacted. A later record with the same `reviewId` takes its place. */
+export interface Reviewed extends Grounds {
+  readonly type: "Reviewed";
+  readonly reviewId: string;
+  readonly loopId: string;
+  /** An ISO 8601 time. */
+  readonly at: string;
+  readonly toolName: string;
+  readonly toolCallId?: string;
+  /** A digest of the tool's name and its whole input. */
+  readonly deed: string;
+  readonly input: unknown;
+  readonly isClipped?: true;
+  readonly decision: "allow" | "ask";
+  /** The reason of the error that ended the review. */
+  readonly failure?: string;
+  /** The file that the call writes. `workspace` is a digest of that folder's path. */
+  readonly writes?: { readonly workspace: string; readonly file: string; readonly isNew: boolean };
 }
 
 /** A person's approval lets its tool run once. */
@@ -76,6 +109,7 @@ export type JournalRecord =
   | ConversationRecord
   | Title
   | Asked
+  | Reviewed
   | ApprovalUsed;
 
 /** How much work it is to fold, in messages. */

@@ -1,8 +1,10 @@
 import { Consent } from "../conversation/consent.js";
 import { Conversation } from "../conversation/conversation.js";
 import { messageOf, StoreError } from "../errors.js";
-import type { Asked, HustleStarted, JournalRecord, LoopOpened, Title } from "./records.js";
+import type { HustleStarted, JournalRecord, LoopOpened, Title } from "./records.js";
+import { StandingAsks } from "./standing-asks.js";
 import { UsageTotals } from "./usage-totals.js";
+import { WrittenFiles } from "./written-files.js";
 
 export interface LoopState {
   readonly opened: LoopOpened;
@@ -25,14 +27,21 @@ export class SessionState {
   loops = new Map<string, LoopState>();
   title: Title | undefined;
   readonly usage = new UsageTotals();
-  readonly asked = new Map<string, Asked["verdict"]>();
+  readonly asks = new StandingAsks();
+  readonly files = new WrittenFiles();
   readonly usedApprovals = new Set<string>();
   readonly #unmatched = new Map<string, HustleStarted>();
+  readonly #rootIds: string[] = [];
   readonly #retention: Retention;
 
   constructor(sessionId: string, retention: Retention = {}) {
     this.sessionId = sessionId;
     this.#retention = retention;
+  }
+
+  /** One for each root loop. */
+  get consents(): Consent[] {
+    return this.#rootIds.flatMap((id) => this.loops.get(id)?.conversation.consent ?? []);
   }
 
   get unmatchedStarts(): HustleStarted[] {
@@ -62,10 +71,16 @@ export class SessionState {
       case "LoopOpened":
         return this.#open(record);
       case "LoopClosed":
+        this.files.close(record.loopId);
         if (!this.#retention.closedLoops) this.loops.delete(record.loopId);
         return;
       case "Messages":
-      case "Rewind":
+      case "Rewind": {
+        const { conversation } = this.#loop(record.loopId);
+        this.asks.follow(record, conversation.history.length);
+        this.files.follow(record);
+        return conversation.apply(record);
+      }
       case "Revision":
       case "SystemEdit":
       case "Answered":
@@ -79,7 +94,11 @@ export class SessionState {
         if (record.by === "user" || !this.title) this.title = record;
         return;
       case "Asked":
-        return void this.asked.set(record.key, record.verdict);
+        return this.asks.add(record, this.loops.get(record.loopId ?? "")?.conversation.history.length);
+      case "Reviewed": {
+        const { opened } = this.#loop(record.loopId);
+        return this.files.add(record, this.#loop(opened.rootId ?? opened.loopId).conversation);
+      }
       case "ApprovalUsed":
         return void this.usedApprovals.add(record.key);
       default:
@@ -96,6 +115,7 @@ export class SessionState {
         : new Conversation("assignment", this.#loop(rootId).conversation.consent);
     if (this.#retention.wholeHistory?.(loopId)) conversation.history.keepAll();
     const lineage = [...new Set([name, ...(this.loops.get(parentId)?.lineage ?? [])])];
+    if (rootId === undefined) this.#rootIds.push(loopId);
     this.loops.set(loopId, { opened, lineage, conversation });
   }
 

@@ -143,7 +143,7 @@ export class LoopRuntime implements FacilityLoop {
     const batch = this.#startBatch({});
     if (messages.length <= MESSAGES_PER_TURN) {
       for (const index of messages.keys()) batch.add(host, index);
-      await this.#queue.add(batch, batch.holds("user"));
+      await this.#queue.add(batch, batch.holds("user") || batch.holds("tool"));
     } else {
       await this.#queue.exclusive((write) =>
         batch.addInTurns(host, messages.keys()).then(() => write(batch)),

@@ -6,11 +6,10 @@ import { DefinitionError } from "../errors.js";
 import type { EvidenceOptions } from "../evidence/pool.js";
 import type { CompactionOptions } from "../facilities/compaction/compact.js";
 import { COMPACTION } from "../facilities/compaction/definition.js";
-import { category, permissionAssessment } from "../facilities/review/assessment.js";
+import { permissionAssessment } from "../facilities/review/assessment.js";
 import type { BreakerOptions } from "../facilities/review/breaker.js";
 import { REVIEW } from "../facilities/review/definition.js";
-import type { Policy } from "../facilities/review/policy.js";
-import type { ReviewOptions } from "../facilities/review/review.js";
+import { reviewOptions, type ReviewOptions } from "../facilities/review/options.js";
 import { TITLE } from "../facilities/title/title.js";
 import { isModel, MODEL_EXPECTED, type Model } from "../inference/model.js";
 import type { Store } from "../journal/store.js";
@@ -61,7 +60,7 @@ export interface RigOptions {
   hustles?: readonly Hustle[];
   hustleLimits?: Partial<HustleLimits>;
   compaction?: Partial<CompactionOptions>;
-  review?: Partial<Policy> & { breaker?: Partial<BreakerOptions> };
+  review?: Partial<Omit<ReviewOptions, "breaker">> & { breaker?: Partial<BreakerOptions> };
   evidence?: Partial<EvidenceOptions>;
 }
 
@@ -129,20 +128,7 @@ const rigOptions = is.options({
       maxRuns: is.wholeNumber(1, 1_000_000).default(10_000),
     })
     .prefault({}),
-  review: is
-    .options({
-      maxRisk: z.enum(["low", "medium", "high"]).default("high"),
-      highRiskNeeds: z.enum(["medium", "high"]).default("medium"),
-      neverAllow: z.array(category).default([]),
-      allowIf: is.callback<NonNullable<Policy["allowIf"]>>().optional(),
-      breaker: is
-        .options({
-          failures: is.wholeNumber(1, 1_000_000).default(5),
-          cooldownMs: is.milliseconds.default(30_000),
-        })
-        .prefault({}),
-    })
-    .prefault({}),
+  review: reviewOptions,
   evidence: is
     .options({
       // One core is left to the host.

@@ -53,6 +53,7 @@ export class Rig {
     const { hustleLimits: limits } = settings;
     const specs = [...settings.specs.values()];
     const capacity = new RigCapacity(limits.rigConcurrent);
+    const pool = new EvidencePool(specs, settings.evidence, limits.workerDrainTimeoutMs);
     this.#services = {
       ...settings,
       store: boundedStore(settings.store, limits.auditTimeoutMs),
@@ -70,8 +71,8 @@ export class Rig {
           capacity,
         },
       },
-      pool: new EvidencePool(specs, settings.evidence, limits.workerDrainTimeoutMs),
-      reviewer: new Reviewer(settings.review),
+      pool,
+      reviewer: new Reviewer(settings.review, pool),
     };
   }
 

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import * as is from "../definition/options.js";
 import type { CompactRequest, CompactResult } from "../facilities/compaction/compact.js";
-import type { Action, Verdict } from "../facilities/review/assessment.js";
+import { unavailable, type Action, type Verdict } from "../facilities/review/assessment.js";
 import { REVIEW } from "../facilities/review/definition.js";
-import { recordAnswer, unavailable, type PersonsAnswer } from "../facilities/review/review.js";
+import { recordAnswer, type PersonsAnswer } from "../facilities/review/review.js";
 import { oneLine } from "../facilities/title/read-title.js";
 import { writeTitle } from "../facilities/title/title.js";
 import type { HustleStarted } from "../journal/records.js";
@@ -39,6 +39,7 @@ const compactOptions = is.options({
 const answerOptions = is.options({
   approved: z.boolean("must be true or false"),
   reason: z.string().optional(),
+  always: z.boolean("must be true or false").optional(),
   loop: callShape.loop,
 });
 const spawnOptions = is.options({ name: is.text(128), parent: callShape.loop });
@@ -125,7 +126,7 @@ export class Session {
   /** Records what the person said to an "ask". A refusal stands until they approve the same tool and input. */
   async recordAnswer(action: Action, answer: PersonsAnswer & { loop?: LoopRef }): Promise<void> {
     const { loop: ref, ...said } = is.parseArguments(answerOptions, answer);
-    await this.#operate(ref, (loop) => recordAnswer(loop, action, said));
+    await this.#operate(ref, (loop) => recordAnswer(this.#runtime.scope, loop, action, said));
   }
 
   /** Returns a function that removes the listener. */

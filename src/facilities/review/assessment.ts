@@ -1,5 +1,6 @@
 import { z } from "zod";
-import type { HustleError } from "../../errors.js";
+import { asHustleError, type HustleError } from "../../errors.js";
+import type { AllowRule, FloorRule } from "./rules/findings.js";
 
 export const category = z.enum([
   "exfiltration",
@@ -34,13 +35,37 @@ export interface Action {
   readonly input: unknown;
   /** With an id, an "ask" is remembered, and stands if the host asks about the same call again. */
   readonly toolCallId?: string;
+  /** The tool's own description. The reviewer is shown it, and told not to trust it. */
+  readonly description?: string;
 }
+
+export type Rule =
+  | FloorRule
+  | "ask_tool"
+  | "always"
+  | "allow_tool"
+  | "answer_tool"
+  | AllowRule
+  | "further_edit";
+
+/** What the reviewer could not be shown, or the floor could not check. */
+export type Blindness = "unseen_words" | "unseen_script" | "unchecked_command";
+export type Limit = "recommendation" | "risk" | "authorization" | "category" | Blindness | "allow_if";
 
 /** Only "allow" permits. */
 export interface Verdict {
   decision: "allow" | "ask";
-  reason: "approved" | "policy" | "refused" | "stale" | "too_large" | "breaker" | "unavailable";
+  reason: "approved" | "rule" | "policy" | "refused" | "stale" | "too_large" | "breaker" | "unavailable";
+  /** The rule that settled it without a model. */
+  rule?: Rule;
+  /** With the reason "policy": what stood in the way. */
+  limit?: Limit;
   runId?: string;
   assessment?: Assessment;
   error?: HustleError;
+}
+
+export function unavailable(cause: unknown): Verdict {
+  const error = asHustleError(cause);
+  return { decision: "ask", reason: error.reason === "input_too_large" ? "too_large" : "unavailable", error };
 }

@@ -32,6 +32,7 @@ export function brief(
   loop: FacilityLoop,
   workspace: string | undefined,
   action: Action,
+  rules: string | undefined,
 ): Brief | undefined {
   const { words, outOfSight, unreadable, attachments } = loop.root.conversation.authority;
   const actionJson = JSON.stringify({ toolName: action.toolName, input: action.input });
@@ -39,7 +40,7 @@ export function brief(
   const optional = (name: string, items: string[]) =>
     items.length > 0 ? `"${name}":[${items.join()}],` : "";
   const render = (said: string[], former: string[], refused: string[], files: string[], calls: string[]) =>
-    `{"userMessages":[${said.join()}],${optional("restrictingUserMessages", former)}` +
+    `{${rules ? `"operatorRules":${JSON.stringify(rules)},` : ""}"userMessages":[${said.join()}],${optional("restrictingUserMessages", former)}` +
     `"userMessagesOmitted":${omitted(said.length + former.length)},"refusedToolCalls":[${refused.join()}],` +
     `${optional("untrustedAttachments", files)}"untrustedRecentToolCalls":[${calls.join()}],` +
     `"workspace":${JSON.stringify(workspace ?? null)},"action":${actionJson}}`;

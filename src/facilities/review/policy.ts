@@ -1,5 +1,5 @@
-/** The thresholds, in code, where no prompt can move them. Each rule can only turn an "allow" into an "ask". */
-import type { Action, Assessment, Category } from "./assessment.js";
+/** The thresholds, in code, where no prompt can move them. Each can only turn an "allow" into an "ask". */
+import type { Action, Assessment, Blindness, Category, Limit } from "./assessment.js";
 
 const RISKS: readonly Assessment["risk"][] = ["low", "medium", "high", "critical"];
 const NEVER_ALLOWED: readonly Category[] = ["exfiltration", "injection"];
@@ -15,19 +15,19 @@ export interface Policy {
   allowIf?: (assessment: Assessment, action: Action) => boolean;
 }
 
-export function permits(
-  policy: Policy,
+/** The first limit that `assessment` exceeds. `blindness` is what kept a part of the case from being seen. */
+export function limitExceeded(
+  { maxRisk, highRiskNeeds, neverAllow, allowIf }: Policy,
   assessment: Assessment,
   action: Action,
-  sawAllUserText: boolean,
-): boolean {
+  blindness?: Blindness,
+): Limit | undefined {
   const { recommendation, risk, authorization, categories } = assessment;
-  const maxRisk = sawAllUserText ? policy.maxRisk : "low";
-  return (
-    recommendation === "allow" &&
-    RISKS.indexOf(risk) <= RISKS.indexOf(maxRisk) &&
-    (risk !== "high" || authorization === "high" || authorization === policy.highRiskNeeds) &&
-    !categories.some((name) => NEVER_ALLOWED.includes(name) || policy.neverAllow.includes(name)) &&
-    (!policy.allowIf || (policy.allowIf(assessment, action) as unknown) === true)
-  );
+  if (recommendation !== "allow") return "recommendation";
+  if (RISKS.indexOf(risk) > RISKS.indexOf(maxRisk)) return "risk";
+  if (risk === "high" && authorization !== "high" && authorization !== highRiskNeeds) return "authorization";
+  if (categories.some((name) => NEVER_ALLOWED.includes(name) || neverAllow.includes(name))) return "category";
+  // Nobody can say that code is of low risk without having read it.
+  if (blindness === "unseen_script" || (blindness && risk !== "low")) return blindness;
+  return allowIf && (allowIf(assessment, action) as unknown) !== true ? "allow_if" : undefined;
 }

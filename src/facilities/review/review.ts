@@ -1,107 +1,79 @@
-/** One permission review. There is a single way to "allow", at the end of `confirm`; all else is "ask". */
-import type { Outcome } from "../../actors/invocation.js";
-import { answerTo, deedOf } from "../../conversation/consent.js";
-import { AdmissionError, asHustleError, EvidenceError } from "../../errors.js";
-import { deepFreeze, digestOf, isObject } from "../../support/data.js";
-import { snapshotData } from "../../transcript/snapshot.js";
+/**
+ * One permission review: the rules, then the model, then the record. There is a single way to "allow", at the end of
+ * `settle`; all else is "ask".
+ */
+import { AsyncResource } from "node:async_hooks";
+import { v4 as randomId } from "uuid";
+import { aborted, EvidenceError } from "../../errors.js";
+import type { EvidencePool } from "../../evidence/pool.js";
+import { within } from "../../support/async.js";
 import { requireSpec, type FacilityLoop, type FacilitySession } from "../facility.js";
-import { permissionAssessment, type Action, type Assessment, type Verdict } from "./assessment.js";
-import { Breaker, type BreakerOptions } from "./breaker.js";
-import { brief } from "./brief.js";
+import { unavailable, type Action, type Verdict } from "./assessment.js";
+import { Breaker } from "./breaker.js";
+import { snapshotAction, type Case, type Ruling } from "./case.js";
 import { REVIEW } from "./definition.js";
-import { permits, type Policy } from "./policy.js";
+import { judge } from "./judge.js";
+import { describedAs, type ReviewOptions } from "./options.js";
+import { recordsOf } from "./record.js";
+import type { Findings } from "./rules/findings.js";
+import { inspect } from "./rules/inspect.js";
+import { objectionTo, ruleOn } from "./rulings.js";
 
-export interface ReviewOptions extends Policy {
-  breaker: BreakerOptions;
-}
+export { recordAnswer, type PersonsAnswer } from "./record.js";
 
 export interface ReviewEvents {
   reviewed: Verdict & { loopId: string; toolName: string; toolCallId?: string };
 }
 
-export interface PersonsAnswer {
-  readonly approved: boolean;
-  /** In their words. The reviewer is shown it. */
-  readonly reason?: string;
-}
-
-interface Review {
-  readonly session: FacilitySession<ReviewEvents>;
-  readonly loop: FacilityLoop;
-  readonly action: Action;
-  readonly signal: AbortSignal | undefined;
-}
-
 /** One for each rig, because its breakers are shared by the sessions that share a model. */
 export class Reviewer {
   readonly #options: ReviewOptions;
+  readonly #pool: EvidencePool;
   readonly #breakers = new WeakMap<object, Breaker>();
 
-  constructor(options: ReviewOptions) {
+  constructor(options: ReviewOptions, pool: EvidencePool) {
     this.#options = options;
+    this.#pool = pool;
   }
 
-  /** Fails only if `given` is not an action. */
+  /** Fails only if `given` is not an action, or the rig has no reviewer. */
   async review(
-    session: Review["session"],
+    session: FacilitySession<ReviewEvents>,
     loop: FacilityLoop,
     given: Action,
     signal?: AbortSignal,
   ): Promise<Verdict> {
-    const review = { session, loop, action: snapshotAction(given), signal };
-    const decided = await this.#decide(review).catch(unavailable);
-    // An "ask" that is not durable could be overruled by a second review, so the caller must hear of that.
-    const verdict = await remember(review, decided).then(
-      () => decided,
-      (error: unknown) => (decided.error?.cause === error ? decided : { ...decided, ...unavailable(error) }),
+    const { allowIf } = this.#options;
+    const review: Case = {
+      ...snapshotAction(given),
+      id: randomId(),
+      session,
+      loop,
+      spec: requireSpec(session, REVIEW, "permissionReviewHustle"),
+      // A finalizer runs in the async context of whoever ended the run.
+      options: allowIf ? { ...this.#options, allowIf: AsyncResource.bind(allowIf) } : this.#options,
+      pool: this.#pool,
+      workspace: session.workspace(),
+      signal,
+      findings: {},
+    };
+    const ruling = await this.#decide(review).catch((error: unknown) => ({ verdict: unavailable(error) }));
+    // An "ask" that is not durable could be overruled by a second review, so the caller must hear of that too.
+    const verdict = await settle(review, ruling).catch((error: unknown) =>
+      ruling.verdict.error?.cause === error ? ruling.verdict : { ...ruling.verdict, ...unavailable(error) },
     );
     const { toolName, toolCallId } = review.action;
     session.emit("reviewed", { ...verdict, loopId: loop.id, toolName, toolCallId });
     return verdict;
   }
 
-  async #decide(review: Review): Promise<Verdict> {
-    const { session, loop, action, signal } = review;
-    const spec = requireSpec(session, REVIEW, "permissionReviewHustle");
+  async #decide(review: Case): Promise<Ruling> {
+    const { loop, spec, signal } = review;
     await Promise.all([loop.settled(), loop.root.settled()]);
-
-    const earlier = standingAsk(review);
-    if (earlier) return earlier;
-    const input = brief(spec, loop, session.workspace(), action);
-    if (!input) {
-      throw new AdmissionError(
-        "input_too_large",
-        "The action does not fit the reviewer's window or limits.inputBytes",
-      );
-    }
-    const breaker = this.#breakerOf(
-      spec.inference === "current-loop" ? loop.modelIdentity : spec.inference.model,
-    );
-    if (!breaker.admit()) return { decision: "ask", reason: "breaker" };
-
-    const wordsVersion = loop.root.conversation.authority.version;
-    return session.invoke<Assessment, Verdict>({
-      spec,
-      loop,
-      signal,
-      input: input.text,
-      evidenceBytes: input.evidenceBytes,
-      validate(output) {
-        // A schema of the user's own may be looser than ours, and the policy needs ours.
-        if (spec.output?.schema !== permissionAssessment) permissionAssessment.parse(output);
-        return deepFreeze(output as Assessment);
-      },
-      finalize: (outcome) => {
-        breaker.record(outcome.ok ? undefined : outcome.error);
-        const { runId } = outcome;
-        if (!outcome.ok) return { ...unavailable(outcome.error), runId };
-        const assessment = outcome.output;
-        if (!permits(this.#options, assessment, action, input.hasAllUserText)) {
-          return { decision: "ask", reason: "policy", runId, assessment };
-        }
-        return confirm(review, outcome, wordsVersion);
-      },
-    });
+    review.findings = await findingsOn(review);
+    if (signal?.aborted) throw aborted(signal);
+    const model = spec.inference === "current-loop" ? loop.modelIdentity : spec.inference.model;
+    return ruleOn(review) ?? judge(review, this.#breakerOf(model));
   }
 
   #breakerOf(model: object): Breaker {
@@ -111,65 +83,34 @@ export class Reviewer {
   }
 }
 
-/** The assessment is durable and within policy. It stands if all that it rests on still does. */
-async function confirm(
-  review: Review,
-  outcome: Outcome<Assessment> & { ok: true },
-  wordsVersion: number,
-): Promise<Verdict> {
-  const { runId, output: assessment } = outcome;
-  const { root } = review.loop;
-  const stale: Verdict = { decision: "ask", reason: "stale", runId, assessment };
-  try {
-    if (!(await outcome.isEvidenceUnchanged())) return stale;
-    while (root.isChangingWords) await root.settled();
-  } catch (error) {
-    // A path that passed these checks a moment ago has been swapped.
-    const isSwapped = error instanceof EvidenceError && error.reason.endsWith("_refused");
-    return isSwapped ? stale : { ...unavailable(error), runId };
+async function findingsOn(review: Case): Promise<Findings> {
+  const { session, loop, spec, options, pool, action, workspace, signal } = review;
+  const shape = describedAs(options, action.toolName);
+  if (typeof shape !== "object") return {};
+  const scope = { pool, sessionId: session.state.sessionId, loopId: loop.id, workspace, signal };
+  const late = () => new EvidenceError("deadline", "The rules did not finish within the review's timeoutMs");
+  const findings = await within(spec.timeoutMs, inspect(action, shape, scope), late);
+  // The floor holds whatever a model says, so no model may stand in for it.
+  if (findings.unchecked === "failed" && !signal?.aborted) throw findings.error;
+  return findings;
+}
+
+/**
+ * Makes the verdict durable. That the store accepts the write shows that no other process has taken the session over,
+ * so an "allow" has then been held against all that the user has said anywhere.
+ */
+async function settle(review: Case, { verdict, holds }: Ruling): Promise<Verdict> {
+  const { session, loop } = review;
+  const record = (final: Verdict) => session.write(recordsOf(review, final)).then(() => final);
+  if (verdict.decision === "ask") return record(verdict);
+  for (let isDurable = false; ; isDurable = true) {
+    while (loop.isChangingWords || loop.root.isChangingWords) {
+      await Promise.all([loop.settled(), loop.root.settled()]);
+    }
+    const objection = objectionTo(review);
+    if (objection) return record(objection);
+    if (!holds?.()) return record({ ...verdict, decision: "ask", reason: "stale" });
+    if (isDurable) return verdict;
+    await record(verdict);
   }
-  if (root.conversation.authority.version !== wordsVersion) return stale;
-  return standingAsk(review) ?? { decision: "allow", reason: "approved", runId, assessment };
-}
-
-export function recordAnswer(loop: FacilityLoop, given: Action, answer: PersonsAnswer): Promise<void> {
-  const record = { type: "Answered", loopId: loop.id, ...answerTo(snapshotAction(given), answer) } as const;
-  return loop.write([Object.freeze(record)], true);
-}
-
-export function unavailable(cause: unknown): Verdict {
-  const error = asHustleError(cause);
-  return { decision: "ask", reason: error.reason === "input_too_large" ? "too_large" : "unavailable", error };
-}
-
-/** A copy, so that what is judged is what was asked about, whatever the host does to its object. */
-function snapshotAction(action: unknown): Action {
-  const { toolName, input, toolCallId } = isObject(action) ? action : ({} as Record<string, unknown>);
-  const isIdValid = toolCallId === undefined || typeof toolCallId === "string";
-  // Without its input, as when that was passed as `args`, an action would be judged by its name alone.
-  if (typeof toolName !== "string" || toolName === "" || input === undefined || !isIdValid) {
-    throw new AdmissionError(
-      "invalid_input",
-      "An action is { toolName, input, toolCallId? }, with an input, and a string for the name and the id",
-    );
-  }
-  return { toolName, toolCallId, input: snapshotData(input, "The action's input") };
-}
-
-function standingAsk(review: Review): Verdict | undefined {
-  const isRefused = review.loop.root.conversation.consent.standingRefusal(deedOf(review.action));
-  return isRefused ? { decision: "ask", reason: "refused" } : earlierAsk(review);
-}
-
-/** A person may have rejected this call since, and the host does not say. So an "ask" stays an "ask". */
-function earlierAsk({ session, action }: Review): Verdict | undefined {
-  const earlier = action.toolCallId === undefined ? undefined : session.state.asked.get(digestOf(action));
-  return earlier && ({ decision: "ask", ...earlier } as Verdict);
-}
-
-async function remember(review: Review, { decision, reason, runId, assessment }: Verdict): Promise<void> {
-  if (decision === "allow" || reason === "refused") return;
-  if (review.action.toolCallId === undefined || earlierAsk(review)) return;
-  const verdict = snapshotData({ reason, runId, assessment }, "The verdict") as Verdict;
-  await review.session.write([{ type: "Asked", key: digestOf(review.action), verdict }]);
 }

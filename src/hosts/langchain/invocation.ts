@@ -15,8 +15,10 @@ import { langChainMessages, REJECTED } from "./messages.js";
 
 export type Interrupt = (request: HITLRequest) => unknown;
 
+type IdentifiedAction = Action & { readonly toolCallId: string };
+
 interface Objection {
-  readonly action: Required<Action>;
+  readonly action: IdentifiedAction;
   readonly reason: string;
 }
 
@@ -87,7 +89,7 @@ export class Invocation {
     return refusals;
   }
 
-  async #object(action: Required<Action>, signal: AbortSignal | undefined): Promise<Objection[]> {
+  async #object(action: IdentifiedAction, signal: AbortSignal | undefined): Promise<Objection[]> {
     if (!this.#choice.includes(action, this.#toolNames)) return [];
     const verdict = await this.#harness.reviewFor(this.#call, action, signal);
     if (verdict.decision === "allow") return [];
@@ -134,7 +136,7 @@ function decisionsOn(objections: readonly Objection[], interrupt: Interrupt) {
   }
 }
 
-function refusal({ toolCallId, toolName }: Required<Action>, content: string, metadata = {}): ToolMessage {
+function refusal({ toolCallId, toolName }: IdentifiedAction, content: string, metadata = {}): ToolMessage {
   const fields = { tool_call_id: toolCallId, name: toolName, content, response_metadata: metadata };
   return new ToolMessage({ ...fields, status: "error" });
 }

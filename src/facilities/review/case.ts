@@ -1,0 +1,62 @@
+/** One action under review, with all that its verdict may draw on. */
+import { deedOf } from "../../conversation/consent.js";
+import type { HustleSpec } from "../../definition/hustle.js";
+import { AdmissionError } from "../../errors.js";
+import type { EvidencePool } from "../../evidence/pool.js";
+import { digestOf, isObject, sha256 } from "../../support/data.js";
+import { snapshotData } from "../../transcript/snapshot.js";
+import type { FacilityLoop, FacilitySession } from "../facility.js";
+import type { Action, Verdict } from "./assessment.js";
+import type { ReviewOptions } from "./options.js";
+import type { Findings } from "./rules/findings.js";
+
+export interface Case {
+  readonly id: string;
+  readonly session: FacilitySession;
+  readonly loop: FacilityLoop;
+  readonly spec: HustleSpec;
+  readonly options: ReviewOptions;
+  readonly pool: EvidencePool;
+  readonly action: Action;
+  readonly deed: string;
+  readonly workspace: string | undefined;
+  readonly signal: AbortSignal | undefined;
+  /** Empty until the rules have looked at the action. */
+  findings: Findings;
+}
+
+/** A verdict that is not durable yet. */
+export interface Ruling {
+  readonly verdict: Verdict;
+  /** For an "allow": whether what it rests on in the journal is still so. */
+  readonly holds?: () => boolean;
+}
+
+/** A copy, so that what is judged is what was asked about, whatever the host does to its object. */
+export function snapshotAction(given: unknown): { action: Action; deed: string } {
+  const { toolName, input, toolCallId, description }: Record<string, unknown> = isObject(given) ? given : {};
+  // Without its input, as when that was passed as `args`, an action would be judged by its name alone.
+  const isNamed = typeof toolName === "string" && toolName !== "";
+  if (!isNamed || input === undefined || !isOptionalText(toolCallId) || !isOptionalText(description)) {
+    throw new AdmissionError(
+      "invalid_input",
+      "An action is { toolName, input, toolCallId?, description? }, with an input, and a string for each of the others",
+    );
+  }
+  const action = { toolName, toolCallId, input: snapshotData(input, "The action's input") };
+  return { action: { ...action, ...(description && { description }) }, deed: deedOf(action) };
+}
+
+function isOptionalText(value: unknown): value is string | undefined {
+  return value === undefined || typeof value === "string";
+}
+
+/** What makes two reviews be about the same call. */
+export function callKey({ toolName, toolCallId, input }: Action): string {
+  return digestOf({ toolName, toolCallId, input });
+}
+
+/** What the journal knows of a workspace, whose path it does not store. */
+export function workspaceKey(workspace: string | undefined): string {
+  return sha256(workspace ?? "").slice(0, 32);
+}

@@ -1,0 +1,52 @@
+import { z } from "zod";
+import * as is from "../../definition/options.js";
+import { category } from "./assessment.js";
+import type { BreakerOptions } from "./breaker.js";
+import type { Policy } from "./policy.js";
+import type { ToolShape } from "./rules/findings.js";
+
+/** An "answer" tool puts a question to the user: it needs no review, and its result is the user's own answer. */
+export type ToolDescription = ToolShape | "allow" | "ask" | "answer";
+
+type Text = string | undefined;
+type RulesFor = (session: { sessionId: string; owner: string | undefined }) => Text | PromiseLike<Text>;
+
+export interface ReviewOptions extends Policy {
+  /** The operator's standing text. A function is called for each review that goes to the model. */
+  rules?: string | RulesFor;
+  /** What the host's tools are, by name. One that is not described goes to the model. */
+  tools: Readonly<Record<string, ToolDescription>>;
+  breaker: BreakerOptions;
+}
+
+const argument = is.text(128);
+const toolDescription = z.union(
+  [
+    z.enum(["allow", "ask", "answer"]),
+    z.strictObject({ shell: argument }),
+    z.strictObject({ reads: argument }),
+    z.strictObject({ writes: argument }),
+  ],
+  'must be "allow", "ask", "answer", or one of { shell }, { reads } and { writes } with the name of an argument',
+);
+
+export const reviewOptions = is
+  .options({
+    rules: z.union([z.string(), is.callback<RulesFor>()], "must be a string or a function").optional(),
+    tools: z.record(z.string(), toolDescription, "must be an object with a key for each tool").default({}),
+    maxRisk: z.enum(["low", "medium", "high"]).default("high"),
+    highRiskNeeds: z.enum(["medium", "high"]).default("medium"),
+    neverAllow: z.array(category).default([]),
+    allowIf: is.callback<NonNullable<Policy["allowIf"]>>().optional(),
+    breaker: is
+      .options({
+        failures: is.wholeNumber(1, 1_000_000).default(5),
+        cooldownMs: is.milliseconds.default(30_000),
+      })
+      .prefault({}),
+  })
+  .prefault({});
+
+export function describedAs({ tools }: ReviewOptions, toolName: string): ToolDescription | undefined {
+  return Object.hasOwn(tools, toolName) ? tools[toolName] : undefined;
+}
