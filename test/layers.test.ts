@@ -71,7 +71,9 @@ test("facilities know nothing of lanes, runs or workers", () => {
   const targets = files.filter((file) => folderOf(file) === "facilities" && !isRule(file)).flatMap(importsOf);
   const below = targets.filter((target) => ["lanes", "actors", "evidence"].includes(folderOf(target)));
   expect(new Set(below)).toEqual(
-    new Set([normalize("actors/invocation.js"), normalize("evidence/tools/standard.js")]),
+    new Set(
+      ["actors/invocation.js", "evidence/tools/standard.js", "evidence/workspace/redact.js"].map(normalize),
+    ),
   );
 });
 

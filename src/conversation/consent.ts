@@ -42,7 +42,8 @@ export class Consent {
   /** The person's leave to do this deed always in `workspace`, unless they have refused it since. */
   standingLeave(deed: string, workspace: string): Answer | undefined {
     const latest = this.#answers.findLast(
-      (answer) => answer.deed === deed && (answer.approved ? answer.always === workspace : !answer.isAutomatic),
+      (answer) =>
+        answer.deed === deed && (answer.approved ? answer.always === workspace : !answer.isAutomatic),
     );
     return latest?.approved ? latest : undefined;
   }

@@ -35,7 +35,8 @@ export async function replay(
 ): Promise<SessionState> {
   const state = new SessionState(id, retention);
   for await (const record of readRecords(store, id, 0, length)) {
-    const history = "loopId" in record ? state.loops.get(record.loopId)?.conversation.history : undefined;
+    const history =
+      "loopId" in record ? state.loops.get(record.loopId ?? "")?.conversation.history : undefined;
     // A loop that went from `append` to `sync` turns out to need messages that this pass let go.
     if (history?.isWhole === false && needsWholeHistory(record)) {
       return replay(store, id, length, { ...retention, wholeHistory: () => true });

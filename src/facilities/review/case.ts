@@ -2,13 +2,13 @@
 import { deedOf } from "../../conversation/consent.js";
 import type { HustleSpec } from "../../definition/hustle.js";
 import { AdmissionError } from "../../errors.js";
-import type { EvidencePool } from "../../evidence/pool.js";
 import { digestOf, isObject, sha256 } from "../../support/data.js";
 import { snapshotData } from "../../transcript/snapshot.js";
 import type { FacilityLoop, FacilitySession } from "../facility.js";
 import type { Action, Verdict } from "./assessment.js";
 import type { ReviewOptions } from "./options.js";
 import type { Findings } from "./rules/findings.js";
+import type { Workers } from "./rules/inspect.js";
 
 export interface Case {
   readonly id: string;
@@ -16,7 +16,7 @@ export interface Case {
   readonly loop: FacilityLoop;
   readonly spec: HustleSpec;
   readonly options: ReviewOptions;
-  readonly pool: EvidencePool;
+  readonly pool: Workers;
   readonly action: Action;
   readonly deed: string;
   readonly workspace: string | undefined;

@@ -5,7 +5,6 @@
 import { AsyncResource } from "node:async_hooks";
 import { v4 as randomId } from "uuid";
 import { aborted, EvidenceError } from "../../errors.js";
-import type { EvidencePool } from "../../evidence/pool.js";
 import { within } from "../../support/async.js";
 import { requireSpec, type FacilityLoop, type FacilitySession } from "../facility.js";
 import { unavailable, type Action, type Verdict } from "./assessment.js";
@@ -16,7 +15,7 @@ import { judge } from "./judge.js";
 import { describedAs, type ReviewOptions } from "./options.js";
 import { recordsOf } from "./record.js";
 import type { Findings } from "./rules/findings.js";
-import { inspect } from "./rules/inspect.js";
+import { inspect, type Workers } from "./rules/inspect.js";
 import { objectionTo, ruleOn } from "./rulings.js";
 
 export { recordAnswer, type PersonsAnswer } from "./record.js";
@@ -28,10 +27,10 @@ export interface ReviewEvents {
 /** One for each rig, because its breakers are shared by the sessions that share a model. */
 export class Reviewer {
   readonly #options: ReviewOptions;
-  readonly #pool: EvidencePool;
+  readonly #pool: Workers;
   readonly #breakers = new WeakMap<object, Breaker>();
 
-  constructor(options: ReviewOptions, pool: EvidencePool) {
+  constructor(options: ReviewOptions, pool: Workers) {
     this.#options = options;
     this.#pool = pool;
   }

@@ -18,8 +18,10 @@ const HARMLESS = {
 };
 const FOLDERS = names("cwd workdir workingdir workingdirectory directory dir dirpath");
 
+export type Workers = Pick<EvidencePool, "run">;
+
 export interface InspectionScope {
-  readonly pool: Pick<EvidencePool, "run">;
+  readonly pool: Workers;
   readonly sessionId: string;
   readonly loopId: string;
   /** The real path of the workspace. Without one, only the floor applies. */
