@@ -45,10 +45,11 @@ export async function align(
     return true;
   }
 
-  /** A reminder of the host's own may change in any way. */
+  /** A system message, or a reminder of the host's own, may change in any way. */
   function isReworded(at: number, their: number): boolean {
     const { message, origin } = ours[at]!;
     const index = indexes[their]!;
+    if (message.role === "system") return host.roleAt(index) === "system";
     const isReminder = message.role === "user" && origin === "host" && host.roleAt(index) === "user";
     const resembles = isReminder
       ? host.origin(index) === "host"

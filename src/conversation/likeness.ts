@@ -22,22 +22,24 @@ export function isSameMessage(ours: Message, theirs: Message): boolean {
   if (ours.role !== theirs.role) return false;
   switch (theirs.role) {
     case "system":
-      return true;
+      return sameBut(DATE_OR_TIME, ours, theirs);
     case "tool":
       return theirs.content.some((part) => partsOf(ours).some((other) => idOf(other) === idOf(part)));
     case "user":
       return sameBut(DATE_OR_TIME, ours, theirs) && attachmentsOf(theirs).every(isIn(attachmentsOf(ours)));
     case "assistant": {
       const [ourCalls, theirCalls] = [callsOf(ours), callsOf(theirs)];
-      if (theirCalls.length > 0) return theirCalls.every((call) => ourCalls.some(isCall(call)));
-      return sameBut(DATE_OR_TIME, ours, theirs) && (ourCalls.length === 0 || textOf(ours) !== "");
+      const isSameText = sameBut(DATE_OR_TIME, ours, theirs);
+      if (theirCalls.length === 0) return isSameText && (ourCalls.length === 0 || textOf(ours) !== "");
+      return (isSameText || textOf(theirs) === "") && theirCalls.every((call) => ourCalls.some(isCall(call)));
     }
   }
 }
 
 /** Perhaps the same message. That is believed only if the messages after it are the same too. */
 export function mayBeSameMessage(ours: Message, theirs: Message): boolean {
-  if (ours.role !== theirs.role || callsOf(theirs).length > 0) return false;
+  if (ours.role !== theirs.role || !callsOf(theirs).every((call) => callsOf(ours).some(isCall(call))))
+    return false;
   const [whole, text] = [textOf(ours), textOf(theirs)];
   const isCutShort =
     ours.role === "assistant" && text.length < whole.length && text.startsWith(whole.slice(0, KEPT_START));

@@ -2,7 +2,17 @@ import fc from "fast-check";
 import { compactionHustle, defineRig, memoryStore } from "hustle-runtime";
 import { scriptedModel } from "hustle-runtime/testing";
 import { expect, test } from "vitest";
-import { assistant, call, orphans, prose, result, system, tool, user } from "../support/messages.js";
+import {
+  assistant,
+  call,
+  labelsIn,
+  orphans,
+  prose,
+  result,
+  system,
+  tool,
+  user,
+} from "../support/messages.js";
 
 const length = fc.oneof({ weight: 8, arbitrary: fc.nat(700) }, fc.nat(20_000));
 const callFate = fc.record({
@@ -21,8 +31,8 @@ const chunks = fc.array(chunk, { maxLength: 12 });
 const step = fc.record({
   before: chunks,
   during: fc.array(chunk, { maxLength: 2 }),
-  /** The share of the history that survives an edit. */
-  edit: fc.option(fc.double({ min: 0, max: 1, noNaN: true }), { freq: 2 }),
+  /** How many hundredths of the history survive an edit. A double would nearly always be close to 0 or 1. */
+  edit: fc.option(fc.nat(100), { freq: 2 }),
   failsAt: fc.option(fc.nat(2), { freq: 2 }),
   targetTokens: fc.option(fc.integer({ min: 300, max: 5000 }), { nil: undefined }),
 });
@@ -73,7 +83,13 @@ function author() {
   return { write: (list) => list.flatMap(write), forget: () => (late = []) };
 }
 
-const labelsIn = (value) => JSON.stringify(value).match(/<\d+>/g) ?? [];
+test("edits are drawn evenly", () => {
+  const edits = fc.sample(step, { seed: 1, numRuns: 2000, unbiased: true }).flatMap(({ edit }) => edit ?? []);
+  const tenths = Array.from({ length: 10 }, (_, tenth) =>
+    edits.filter((edit) => Math.floor(edit / 10.1) === tenth),
+  );
+  expect(Math.min(...tenths.map(({ length }) => length))).toBeGreaterThan(edits.length / 20);
+});
 
 test("no result is parted from its call, nothing is removed unread, and a failure changes nothing", async () => {
   const outcomes = new Set();
@@ -105,7 +121,7 @@ test("no result is parted from its call, nothing is removed unread, and a failur
           await loop.append(added);
         } else {
           forget();
-          history = [...history.slice(0, Math.round(history.length * edit)), ...write(before)];
+          history = [...history.slice(0, Math.round((history.length * edit) / 100)), ...write(before)];
           await loop.sync(history);
         }
 
@@ -135,6 +151,10 @@ test("no result is parted from its call, nothing is removed unread, and a failur
       expect(restored.loop().messages).toStrictEqual(loop.messages);
     },
   );
-  await fc.assert(property, { seed: 20270102, numRuns: Number(process.env.HUSTLE_PROPERTY_RUNS ?? 400) });
+  await fc.assert(property, {
+    seed: 20270102,
+    unbiased: true,
+    numRuns: Number(process.env.HUSTLE_PROPERTY_RUNS ?? 400),
+  });
   expect(outcomes).toEqual(new Set(["compacted", "skipped", "provider_error"]));
 });

@@ -41,3 +41,6 @@ export function orphans(messages) {
     return id === undefined || known.has(id) ? [] : [id];
   });
 }
+
+/** The labels, such as `<7>`, in any text or messages. */
+export const labelsIn = (value) => JSON.stringify(value).match(/<\d+>/g) ?? [];

@@ -18,7 +18,7 @@ test("no clip splits a surrogate pair, and each keeps to its bound", () => {
       expect(Buffer.byteLength(headWithinBytes(text, size))).toBeLessThanOrEqual(size);
       expect(estimateText(clipToTokens(text, size + 30))).toBeLessThanOrEqual(size + 30);
     }),
-    { seed: 1, numRuns: 500 },
+    { unbiased: true, seed: 1, numRuns: 500 },
   );
 });
 

@@ -1,10 +1,6 @@
 /** A schedule is all the choices of one simulated life: limits, what the host does and when, and what fails. */
 import fc from "fast-check";
-
-const weighted = (weights) =>
-  fc.oneof(
-    ...Object.entries<number>(weights).map(([value, weight]) => ({ weight, arbitrary: fc.constant(value) })),
-  );
+import { weighted } from "../choices.js";
 
 const step = fc.record({
   action: weighted({

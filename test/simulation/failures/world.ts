@@ -2,7 +2,7 @@
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { install } from "@sinonjs/fake-timers";
 import { ACTOR_CHANNEL, defineRig, memoryStore } from "hustle-runtime";
-import { assistant, prose, user } from "../support/messages.js";
+import { assistant, prose, user } from "../../support/messages.js";
 import { Process } from "./process.js";
 
 const SESSION_IDS = ["a", "b"];

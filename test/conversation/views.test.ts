@@ -1,0 +1,244 @@
+/** What a view keeps, drops and adds so that providers take it, and what its size rests on. */
+import { generateText } from "ai";
+import { compactionHustle, memoryStore } from "hustle-runtime";
+import { scriptedModel } from "hustle-runtime/testing";
+import { describe, expect, test, vi } from "vitest";
+import {
+  assistant,
+  call,
+  prose,
+  result,
+  system,
+  tool,
+  toolSteps,
+  user,
+  workLog,
+} from "../support/messages.js";
+import { gate, heldAt, httpError, SUMMARY, testRig, testSession } from "../support/rig.js";
+
+const rolesOf = (messages) => messages.map(({ role }) => role).join(" ");
+
+async function compacted(messages, request?, options = {}) {
+  const context = await testSession({ messages, compaction: { keepRecentTokens: 0 }, ...options });
+  await context.session.compact(request);
+  return { ...context, view: context.loop.messages };
+}
+
+test("a compacted chat alternates as its history did", async () => {
+  const { view } = await compacted([user("One."), assistant(prose(9000)), user("Two.")]);
+  expect(rolesOf(view)).toBe("user assistant user");
+});
+
+test("an abandoned call is closed, after its neighbour's result, and the AI SDK takes the view", async () => {
+  const messages = [
+    ...[user("Go."), assistant(call("a")), user("Stop.")],
+    ...[assistant(call("b"), call("c")), tool(result("b", "B")), user("Again.")],
+  ];
+  const { loop } = await testSession({ messages });
+  expect(rolesOf(loop.messages)).toBe("user assistant tool assistant user assistant tool tool user");
+  await generateText({ model: scriptedModel("Fine."), messages: loop.messages });
+  const view = loop.messages;
+  await loop.sync(view);
+  expect(loop.messages).toEqual(view);
+});
+
+describe("reasoning from before a compaction", () => {
+  const thought = (providerOptions?) => ({ type: "reasoning", text: "Hm.", providerOptions });
+  const shown = async (...parts) =>
+    (await compacted([...workLog(), assistant(...parts), tool(result("a", "A"))])).view.at(-2).content;
+  const calling = (providerOptions) => ({ ...call("a"), providerOptions });
+  const details = (detail) => ({ openrouter: { reasoning_details: [detail] } });
+
+  test.each([
+    ["unsigned", [thought(), call("a")]],
+    ["Gemini's", [calling({ google: { thoughtSignature: "SIG" } })]],
+    ["Gemini's through OpenRouter", [calling(details({ format: "google-gemini-v1", data: "SIG" }))]],
+    [
+      "OpenAI's, before a call that OpenAI ran",
+      [
+        thought({ openai: { itemId: "rs_1" } }),
+        { ...calling({ openai: { itemId: "ws_1" } }), providerExecuted: true },
+      ],
+    ],
+  ])("stays if it is %s", async (_, parts) => {
+    expect(await shown(...parts)).toEqual(parts);
+  });
+
+  test("takes the item ids with it that depend on it", async () => {
+    const ids = [
+      thought({ openai: { itemId: "rs_1" } }),
+      calling({ openai: { itemId: "fc_1", phase: "x" } }),
+    ];
+    expect(await shown(...ids)).toEqual([calling({ openai: { phase: "x" } })]);
+  });
+
+  test("takes with it the signature that OpenRouter repeats on the call", async () => {
+    const signed = details({ format: "anthropic-claude-v1", signature: "SIG" });
+    expect(await shown(thought(signed), calling(signed))).toEqual([calling({ openrouter: {} })]);
+  });
+});
+
+test("a provider's own summary stays, before ours, and a system message for one turn does not", async () => {
+  const block = {
+    type: "custom",
+    kind: "openai.compaction",
+    providerOptions: { openai: { itemId: "cmp_1" } },
+  };
+  const forOneTurn = {
+    ...system("Be terse."),
+    providerOptions: { anthropic: { clearAt: "next_user_message" } },
+  };
+  const { session, loop } = await compacted([
+    user("Go."),
+    forOneTurn,
+    assistant(block, "On."),
+    ...toolSteps(20),
+  ]);
+  await loop.append(toolSteps(20, { from: 20 }));
+  await session.compact();
+  expect(loop.messages.slice(0, 2)).toMatchObject([{ content: [block] }, { summary: true }]);
+  expect(JSON.stringify(loop.messages)).not.toContain("Be terse.");
+});
+
+describe("the open request", () => {
+  const attaching = (mediaType, bytes) =>
+    user([
+      { type: "text", text: "Look." },
+      { type: "file", mediaType, data: new Uint8Array(bytes) },
+    ]);
+  const hasFile = (view) => view.some(({ content }) => content.at(-1).type === "file");
+
+  test.each([
+    ["application/pdf", 5 << 20],
+    ["audio/mpeg", 4 << 20],
+  ])("keeps a new %s that seems larger than the window", async (mediaType, bytes) => {
+    const messages = [...workLog(), assistant("Done."), attaching(mediaType, bytes)];
+    const view = await (await testSession({ contextWindow: 8000, messages })).loop.context();
+    expect([view[0].summary, hasFile(view.slice(-1))]).toEqual([true, true]);
+  });
+
+  test("keeps its image through compactions and a restore, until the next request", async () => {
+    const store = memoryStore();
+    const { session, loop } = await compacted([attaching("image/png", 9), ...toolSteps(20)], undefined, {
+      store,
+    });
+    await loop.append(toolSteps(20, { from: 20 }));
+    await session.compact();
+    expect(rolesOf(loop.messages)).toBe("user assistant user assistant tool");
+    const restored = await testRig({ store }).rig.restoreSession(session.id);
+    expect(hasFile(restored.loop().messages)).toBe(true);
+    await restored.loop().append([assistant("Done."), user("Next."), ...toolSteps(20, { from: 40 })]);
+    await restored.compact();
+    expect(hasFile(restored.loop().messages)).toBe(false);
+    expect(restored.loop().messages[0].content).toContain("Look.");
+  });
+
+  test("comes before a long request that is finished", async () => {
+    const [finished, current] = [`OLD ${prose(40_000)}`, `NEW ${prose(40_000)}`];
+    const messages = [user(finished), assistant("Done."), user(current), ...toolSteps(40)];
+    const view = await (await testSession({ contextWindow: 32_000, messages })).loop.context();
+    expect(view[0].content).toContain(current);
+  });
+
+  test("is not pushed out by a count that leaves no room", async () => {
+    const messages = [...workLog(), assistant("Done.")];
+    const { loop } = await testSession({ contextWindow: 50_000, messages });
+    loop.reportUsage({ inputTokens: 55_000 });
+    await loop.append([user(prose(9000))]);
+    expect((await loop.context()).at(-1)).toEqual(user(prose(9000)));
+  });
+});
+
+describe("a provider's count", () => {
+  test.each([333_000, 180_000, 900])("of %i for a view of 60,000 corrects nothing", async (inputTokens) => {
+    const { loop } = await testSession({ contextWindow: 200_000, messages: workLog(280) });
+    const before = loop.tokens;
+    loop.reportUsage({ inputTokens });
+    expect([Math.round(before / 10_000), loop.tokens]).toEqual([6, before]);
+  });
+
+  test("is for the view that context() gave, whoever has read the messages since", async () => {
+    const held = gate();
+    const hustles = [compactionHustle({ participation: "background" })];
+    const { session, loop } = await testSession({
+      contextWindow: 10_000,
+      hustles,
+      script: heldAt(held),
+      messages: workLog(40),
+    });
+    await loop.context();
+    const sent = loop.tokens;
+    held.open();
+    await session.idle();
+    const [{ summary }, tokens] = [loop.messages[0], loop.tokens];
+    loop.reportUsage({ inputTokens: sent });
+    expect([summary, loop.tokens]).toEqual([true, tokens]);
+  });
+
+  test("survives a restore, and holds for no other model", async () => {
+    const store = memoryStore();
+    const { session, loop } = await testSession({ store, messages: workLog() });
+    const estimate = loop.tokens;
+    loop.reportUsage({ inputTokens: 9000 });
+    await session.shutdown();
+    const restored = (await testRig({ store }).rig.restoreSession(session.id)).loop();
+    expect(restored.tokens).toBe(9000);
+    restored.setModel(scriptedModel("", { modelId: "other" }));
+    expect(restored.tokens).toBe(estimate);
+  });
+});
+
+describe("the pause after a failed summary", () => {
+  const failing = { contextWindow: 10_000, script: httpError(401), messages: workLog(40) };
+
+  test("holds for a session that is restored for each request", async () => {
+    vi.useFakeTimers();
+    const store = memoryStore();
+    const { session, loop, model } = await testSession({ ...failing, store });
+    await loop.context();
+    for (let request = 0; request < 5; request++) {
+      await (
+        await testRig({ store, model, contextWindow: 10_000 }).rig.restoreSession(session.id)
+      )
+        .loop()
+        .context();
+    }
+    expect(model.calls).toHaveLength(1);
+  });
+
+  test("ends with a new model, and when the clock is set back", async () => {
+    vi.useFakeTimers();
+    const { loop, model } = await testSession(failing);
+    await loop.context();
+    vi.setSystemTime(Date.now() - 86_400_000);
+    await loop.context();
+    expect(model.calls).toHaveLength(2);
+    loop.setModel(scriptedModel(SUMMARY));
+    expect((await loop.context())[0].summary).toBe(true);
+  });
+});
+
+describe("subagents", () => {
+  test("a subagent's subagent is restored with its parent's model, also after the parent has closed", async () => {
+    const [main, small] = [scriptedModel(SUMMARY), scriptedModel(SUMMARY)];
+    const options = {
+      store: memoryStore(),
+      loops: Object.entries({ main, small }).map(([name, model]) => ({ name, model, contextWindow: 50_000 })),
+    };
+    const { session } = await testSession(options);
+    const parent = session.spawnLoop("small");
+    const child = session.spawnLoop("unlisted", { parent });
+    await Promise.all([child.append(workLog()), parent.close()]);
+    await (await testRig(options).rig.restoreSession(session.id)).compact({ loop: child.id });
+    expect([main.calls.length, small.calls.length]).toEqual([0, 1]);
+  });
+
+  test("one that closes just before a draining shutdown stays closed", async () => {
+    const store = memoryStore();
+    const { session } = await testSession({ store });
+    const helper = session.spawnLoop("helper");
+    await Promise.all([helper.append(workLog(1)), helper.close(), session.shutdown({ drain: true })]);
+    const restored = await testRig({ store }).rig.restoreSession(session.id);
+    expect(() => restored.loop(helper.id)).toThrow(/no loop/);
+  });
+});
