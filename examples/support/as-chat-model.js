@@ -29,7 +29,7 @@ class ChatModel extends BaseChatModel {
 
   async _generate(messages, { signal }) {
     const { content, usage, finishReason } = await this.inner.doGenerate({
-      prompt: messages.map(toPrompt),
+      prompt: messages.map(toPrompt).reduce(withResultsJoined, []),
       tools: this.tools,
       abortSignal: signal,
     });
@@ -44,6 +44,14 @@ class ChatModel extends BaseChatModel {
     });
     return { generations: [{ text, message }] };
   }
+}
+
+/** A provider expects the results of one reply's calls in one message. */
+function withResultsJoined(prompt, message) {
+  const last = prompt.at(-1);
+  if (message.role === "tool" && last?.role === "tool") last.content.push(...message.content);
+  else prompt.push(message);
+  return prompt;
 }
 
 function toPrompt({ type, content, text, name, tool_calls = [], tool_call_id }) {

@@ -13,6 +13,7 @@ import { withResultsClipped } from "../transcript/shrink.js";
 import { estimateMessage } from "../transcript/tokens.js";
 import { BRIDGE, closing } from "./additions.js";
 import { isHeld, type Entry } from "./history.js";
+import { isEmpty } from "./likeness.js";
 import type { Compaction } from "./records.js";
 import type { SummaryMessage } from "./summary-message.js";
 
@@ -54,7 +55,7 @@ export class View {
       kept.filter(({ message }) => message.role === "assistant"),
       kept.filter(({ message }) => message.role !== "assistant"),
     ];
-    const recent = closed(revived(rest.filter(isHeld).flatMap(show), compaction?.openCalls ?? []));
+    const recent = closed(revived(filled(rest.filter(isHeld).flatMap(show)), compaction?.openCalls ?? []));
     const following = [...after.filter(isHeld).flatMap(show), ...recent];
     this.compaction = compaction;
     this.#shown = [
@@ -72,8 +73,10 @@ export class View {
   }
 
   /** `indexes` says where the host's array has each position. One that it lacks is supplied. */
-  planFor(indexes: ReadonlyMap<number, number>): Step[] {
-    return this.#shown.map(({ entry, message }) => {
+  planFor(indexes: ReadonlyMap<number, number>, { needsReplyToResults = false } = {}): Step[] {
+    const bridged = (shown: Shown, at: number) =>
+      shown.message.role === "tool" ? [shown, ...bridgeTo(this.#shown[at + 1])] : [shown];
+    return (needsReplyToResults ? this.#shown.flatMap(bridged) : this.#shown).map(({ entry, message }) => {
       const index = entry && indexes.get(entry.position);
       if (index === undefined) return { kind: "add", message };
       return message === entry?.message ? { kind: "keep", index } : { kind: "change", index, message };
@@ -102,6 +105,14 @@ function added(message: Message): Shown {
 
 function bridgeTo(next: Shown | undefined): Shown[] {
   return next?.message.role === "user" ? [added(BRIDGE)] : [];
+}
+
+/** Hosts keep the empty reply of a call that was stopped, and Gemini and Mistral refuse it. */
+function filled(recent: Shown[]): Shown[] {
+  return recent.flatMap((shown, at) => {
+    const next = recent[at + 1];
+    return next && shown.message.role === "assistant" && isEmpty(shown.message) ? bridgeTo(next) : [shown];
+  });
 }
 
 /** A result that comes after its call was summarized brings the call back, or no provider would take it. */

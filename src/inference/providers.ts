@@ -9,6 +9,8 @@ export interface Traits {
   readonly countsStreams?: boolean;
   /** What to ask for when the user has not, because the server's own default cuts a summary short. */
   readonly maxOutputTokens?: number;
+  /** It refuses a user message that follows a tool result. */
+  readonly needsReplyToResults?: boolean;
 }
 
 interface Row extends Traits {
@@ -29,6 +31,7 @@ const PROVIDERS: readonly Row[] = [
     countsStreams: true,
   },
   { models: /^[^:]*bedrock(_converse)?:/, maxOutputTokens: 16_000 },
+  { models: /(mi|dev|code|magi|mini)stral|mixtral|pixtral/i, needsReplyToResults: true },
 
   // These keep every request unless they are told not to.
   { models: /^(?!azure|xai)[^:]*\.responses:|^gateway:openai\//, adapt: byDefault(["openai"], NOT_STORED) },

@@ -8,6 +8,7 @@ import type { OriginOf } from "../conversation/host-history.js";
 import type { Step, View } from "../conversation/view.js";
 import { aborted, AdmissionError } from "../errors.js";
 import { isContextOverflow } from "../inference/overflow.js";
+import { traitsOf } from "../inference/providers.js";
 import type { LoopRuntime } from "./loop-runtime.js";
 
 export interface CallOptions {
@@ -163,6 +164,7 @@ export class Call {
   #send(handover: Handover): Step[] {
     this.#sent = handover;
     if (!this.isOvertaken) this.#loop.show(handover.view);
-    return handover.view.planFor(handover.indexes);
+    const { model } = this.#loop.definition;
+    return handover.view.planFor(handover.indexes, typeof model === "function" ? {} : traitsOf(model));
   }
 }

@@ -2,6 +2,7 @@
 import { AIMessage, HumanMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
 import { hustleHooks } from "hustle-runtime/ai-sdk";
 import { hustleMiddleware } from "hustle-runtime/langchain";
+import { scriptedModel } from "hustle-runtime/testing";
 import { describe, expect, test } from "vitest";
 import { asChatModel } from "../../examples/support/as-chat-model.js";
 import { hasOutsideData, readOutside } from "../support/files.js";
@@ -9,7 +10,6 @@ import { partsOf, prose } from "../support/messages.js";
 import { testSession } from "../support/rig.js";
 import { API_NAMES, standIn } from "./stand-in.js";
 
-/** Between compactions a view only grows at its end, so the first and the last of each stretch are sent. */
 const adapters = {
   "AI SDK": {
     read: (message) => [message],
@@ -79,29 +79,36 @@ const cases = Object.keys(adapters).flatMap((adapter) =>
   ),
 );
 
+/** Between compactions a view only grows at its end, so the first and the last of each stretch stand for all. */
+async function viewsOf(name, { read, viewOf }, contextWindow, modelId) {
+  const model = scriptedModel(({ text }) => prose(6 * Number(/at most (\d+) words/.exec(text)[1])), {
+    modelId,
+  });
+  const { session, faults } = await testSession({ model, contextWindow });
+  const [history, stretches] = [[], new Map()];
+  for (const message of asIssued(readOutside(`transcripts/${name}.json`))) {
+    if (message.role === "assistant") {
+      const view = await viewOf(session, [...history]);
+      stretches.set(model.calls.length, [stretches.get(model.calls.length)?.[0] ?? view, view]);
+    }
+    history.push(...read(message));
+  }
+  expect([faults, stretches.size > 1]).toEqual([[], name === "long-coding-task" || contextWindow === 8000]);
+  return new Set([...stretches.values()].flat());
+}
+
 describe.skipIf(!hasOutsideData)("every API accepts the views of", () => {
   test.each(cases)("%s through %s in a window of %i", async (name, adapter, contextWindow) => {
-    const { read, viewOf, send } = adapters[adapter];
-    const script = ({ text }) => prose(6 * Number(/at most (\d+) words/.exec(text)[1]));
-    const { session, model, faults } = await testSession({ script, contextWindow });
-    const [history, stretches] = [[], new Map()];
-    for (const message of asIssued(readOutside(`transcripts/${name}.json`))) {
-      if (message.role === "assistant") {
-        const view = await viewOf(session, [...history]);
-        stretches.set(model.calls.length, [stretches.get(model.calls.length)?.[0] ?? view, view]);
-      }
-      history.push(...read(message));
-    }
-
+    const usual = await viewsOf(name, adapters[adapter], contextWindow, "any");
+    const forMistral = await viewsOf(name, adapters[adapter], contextWindow, "mistral-large");
     const refusals = new Set();
     for (const apiName of API_NAMES) {
       const api = standIn(apiName, { record: false, meter: () => ({ inputTokens: 1 }) });
-      for (const view of new Set([...stretches.values()].flat())) {
-        const { accepted, rule, message } = await send(api, view);
-        if (!accepted) refusals.add(`${apiName} ${rule}: ${message.replace(/\d+/g, "N").slice(0, 100)}`);
+      for (const view of apiName === "mistral" ? forMistral : usual) {
+        const { accepted, rule } = await adapters[adapter].send(api, view);
+        if (!accepted) refusals.add(`${apiName} ${rule}`);
       }
     }
-    expect([...refusals, ...faults]).toEqual([]);
-    expect(stretches.size > 1).toBe(name === "long-coding-task" || contextWindow === 8000);
+    expect([...refusals]).toEqual([]);
   });
 });
