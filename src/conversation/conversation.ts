@@ -56,6 +56,11 @@ export class Conversation {
     return this.#applied.at(-1)?.compaction;
   }
 
+  /** Reasoning in messages before this position was written against an older view. */
+  get reasoningFrom(): number {
+    return this.#applied.at(-1)?.reasoningFrom ?? 0;
+  }
+
   /** The summary that the view shows. A host whose window has left all that it stands for is not given it. */
   get summary(): string {
     return this.#summaryOf(this.compaction);

@@ -10,6 +10,10 @@ export class Activity {
     this.#parent = parent;
   }
 
+  get isIdle(): boolean {
+    return this.#count === 0;
+  }
+
   /** The caller gets a promise of its own, so that a rejection which it ignores is still noticed. */
   async track<T>(operation: Promise<T>): Promise<T> {
     this.#add(1);

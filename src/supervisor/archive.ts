@@ -1,4 +1,6 @@
 /** Reading a store without opening a session, and so without fencing its writer. */
+import type { Conversation } from "../conversation/conversation.js";
+import type { Entry } from "../conversation/history.js";
 import type { Origin } from "../conversation/records.js";
 import { StoreError } from "../errors.js";
 import { isAudit, type AuditRecord, type HustleStarted } from "../journal/records.js";
@@ -35,14 +37,24 @@ export function notFound(id: string): StoreError {
   return new StoreError("not_found", `There is no session ${id}`);
 }
 
-async function requireSession(store: Store, id: string): Promise<SessionInfo> {
+export function wrongOwner(id: string): StoreError {
+  return new StoreError("wrong_owner", `Session ${id} does not belong to that owner`);
+}
+
+export function requireOwner(info: SessionInfo | undefined, owner: string | undefined): void {
+  if (info && owner !== undefined && owner !== info.owner) throw wrongOwner(info.id);
+}
+
+/** Without an `owner`, anyone's session will do. */
+export async function requireSession(store: Store, id: string, owner?: string): Promise<SessionInfo> {
   const info = await store.describe(id);
   if (!info) throw notFound(id);
+  requireOwner(info, owner);
   return info;
 }
 
-export async function readSession(store: Store, id: string): Promise<StoredSession> {
-  const info = await requireSession(store, id);
+export async function readSession(store: Store, id: string, owner?: string): Promise<StoredSession> {
+  const info = await requireSession(store, id, owner);
   const state = await replay(store, id, info.length, { wholeHistory: () => true, closedLoops: true });
   return {
     ...info,
@@ -53,8 +65,13 @@ export async function readSession(store: Store, id: string): Promise<StoredSessi
   };
 }
 
+/** The entries that `history` shows. */
+export function storedEntries({ history }: Conversation): Entry[] {
+  return history.slice(0).filter(({ presence }) => presence !== "removed");
+}
+
 function storedLoop({ opened: { loopId, name, parentId }, conversation }: LoopState): StoredLoop {
-  const entries = conversation.history.slice(0).filter(({ presence }) => presence !== "removed");
+  const entries = storedEntries(conversation);
   const indexOf = (cut: number) => entries.findLastIndex(({ position }) => position < cut) + 1;
   const summaries = conversation.compactions
     .filter(({ runIds }) => runIds.length > 0)
@@ -77,7 +94,7 @@ export async function* listSessions(store: Store, owner: string | undefined): As
   }
 }
 
-export async function* audit(store: Store, id: string): AsyncGenerator<AuditRecord> {
-  const { length } = await requireSession(store, id);
+export async function* audit(store: Store, id: string, owner?: string): AsyncGenerator<AuditRecord> {
+  const { length } = await requireSession(store, id, owner);
   for await (const record of readRecords(store, id, 0, length)) if (isAudit(record)) yield record;
 }

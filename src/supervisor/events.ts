@@ -12,42 +12,87 @@ export interface SessionEvents extends CompactionEvents, ReviewEvents, TitleEven
   fault: HustleError;
 }
 
+export interface SessionRef {
+  readonly sessionId: string;
+  readonly owner: string | undefined;
+}
+
+export type RigEvents = { [Name in keyof SessionEvents]: SessionEvents[Name] & SessionRef };
+
 export type Listener<Name extends keyof SessionEvents> = (event: SessionEvents[Name]) => unknown;
+
+interface Subscription {
+  readonly name: keyof SessionEvents;
+  readonly listener: Listener<never>;
+  /** If given, it hears only of this owner's sessions. */
+  readonly owner: string | undefined;
+}
 
 const NAMES = ["compacted", "reviewed", "title", "usage", "fault"] satisfies (keyof SessionEvents)[];
 
-/** Unlike `EventEmitter`, it lets no listener's failure reach the code that emits, or the process. */
-export class Events {
-  #subscriptions: readonly { name: keyof SessionEvents; listener: Listener<never> }[] = [];
+export class Listeners {
+  readonly #subscriptions = new Set<Subscription>();
 
-  on<Name extends keyof SessionEvents>(name: Name, listener: Listener<Name>): () => void {
+  add(name: keyof SessionEvents, listener: Listener<never>, owner?: string): () => void {
     if (!NAMES.includes(name) || typeof listener !== "function") {
       throw new AdmissionError("invalid_input", `on() takes a listener for one of: ${NAMES.join(", ")}`);
     }
-    const subscription = { name, listener };
-    this.#subscriptions = [...this.#subscriptions, subscription];
-    return () => {
-      this.#subscriptions = this.#subscriptions.filter((other) => other !== subscription);
-    };
+    const subscription = { name, listener, owner };
+    this.#subscriptions.add(subscription);
+    return () => void this.#subscriptions.delete(subscription);
+  }
+
+  of(name: keyof SessionEvents, { owner }: SessionRef): Listener<never>[] {
+    return [...this.#subscriptions]
+      .filter((each) => each.name === name && (each.owner ?? owner) === owner)
+      .map(({ listener }) => listener);
+  }
+}
+
+/** One session's events. Unlike `EventEmitter`, it lets no listener's failure reach the code that emits, or the process. */
+export class Events {
+  readonly #session: SessionRef;
+  readonly #own = new Listeners();
+  readonly #rigs: Listeners;
+
+  constructor({ sessionId, owner }: SessionRef, rigs: Listeners) {
+    this.#session = { sessionId, owner };
+    this.#rigs = rigs;
+  }
+
+  on<Name extends keyof SessionEvents>(name: Name, listener: Listener<Name>): () => void {
+    return this.#own.add(name, listener);
   }
 
   emit<Name extends keyof SessionEvents>(name: Name, event: SessionEvents[Name]): void {
-    const subscribed = this.#subscriptions.filter((subscription) => subscription.name === name);
-    for (const { listener } of subscribed) void this.#deliver(name, listener, event);
-    if (name === "fault" && subscribed.length === 0) process.emitWarning(event as HustleError);
+    const rigs = this.#rigs.of(name, this.#session);
+    const isHeard = this.emitToHolders(name, event) || rigs.length > 0;
+    for (const listener of rigs) void this.#deliver(name, listener, withSession(event, this.#session));
+    if (name === "fault" && !isHeard) process.emitWarning(event as HustleError);
+  }
+
+  /** Leaves the rig's listeners out, and never warns. Returns whether anyone listened. */
+  emitToHolders<Name extends keyof SessionEvents>(name: Name, event: SessionEvents[Name]): boolean {
+    const own = this.#own.of(name, this.#session);
+    for (const listener of own) void this.#deliver(name, listener, event);
+    return own.length > 0;
   }
 
   async #deliver(name: keyof SessionEvents, listener: Listener<never>, event: unknown): Promise<void> {
     try {
       await listener(event as never);
     } catch (error) {
-      // A failing fault listener has nowhere left to be reported.
-      if (name !== "fault") {
-        this.emit(
-          "fault",
-          new FaultError("listener", `A "${name}" listener failed: ${messageOf(error)}`, error),
-        );
-      }
+      const fault = new FaultError("listener", `A "${name}" listener failed: ${messageOf(error)}`, error);
+      if (name === "fault") process.emitWarning(fault);
+      else this.emit("fault", fault);
     }
   }
+}
+
+/** An error is copied too, because sessions that shared a commit share its failure. */
+function withSession(event: object, session: SessionRef): object {
+  if (!(event instanceof Error)) return { ...event, ...session };
+  const copy = new Error(event.message, "cause" in event ? { cause: event.cause } : {});
+  Object.setPrototypeOf(copy, Object.getPrototypeOf(event) as object);
+  return Object.assign(copy, event, { stack: event.stack }, session);
 }

@@ -6,15 +6,16 @@ import { HostHistory, type OriginOf } from "../conversation/host-history.js";
 import { Meter } from "../conversation/meter.js";
 import type { Counted } from "../conversation/records.js";
 import type { View } from "../conversation/view.js";
-import { AdmissionError, FaultError, messageOf, type HustleError } from "../errors.js";
+import { AdmissionError, type HustleError } from "../errors.js";
 import type { CompactionEvents, CompactionOptions } from "../facilities/compaction/compact.js";
 import { Compactor } from "../facilities/compaction/compactor.js";
 import { conversationOf, type FacilityLoop, type FacilitySession } from "../facilities/facility.js";
 import type { JournalRecord, LoopOpened } from "../journal/records.js";
 import type { JournalWriter } from "../journal/writer.js";
-import { ignore, MESSAGES_PER_TURN, within } from "../support/async.js";
+import { ignore, MESSAGES_PER_TURN } from "../support/async.js";
 import { sameData } from "../support/data.js";
 import { Activity } from "./activity.js";
+import type { CloseHooks } from "./close-hooks.js";
 import type { LoopDefinition, ModelSource } from "./rig-options.js";
 import { WriteQueue } from "./write-queue.js";
 
@@ -24,7 +25,7 @@ export interface LoopSession {
   readonly journal: JournalWriter;
   readonly activity: Activity;
   readonly compaction: CompactionOptions;
-  readonly hookTimeoutMs: number;
+  readonly closeHooks: CloseHooks;
   refusal(): HustleError | undefined;
   loadWholeHistory(loopId: string): Promise<void>;
   onMessages(loop: FacilityLoop): void;
@@ -56,7 +57,6 @@ export class LoopRuntime implements FacilityLoop {
   /** A count that is on its way to the store. `reportUsage` has no promise by which to wait for it. */
   #counting: Counted | undefined;
   #closed: Promise<void> | undefined;
-  #tornDown: Promise<void> | undefined;
 
   constructor(session: LoopSession, opened: LoopOpened, definition: LoopDefinition, root?: LoopRuntime) {
     this.#session = session;
@@ -192,14 +192,12 @@ export class LoopRuntime implements FacilityLoop {
   }
 
   close(): Promise<void> {
+    const { activity, closeHooks, scope } = this.#session;
     return (this.#closed ??= this.#session.refusal()
       ? Promise.resolve()
-      : this.#session.activity.track(this.#recordClosing()).then(() => this.tearDown()));
-  }
-
-  /** Calls `onClose`, once. Never fails. */
-  tearDown(): Promise<void> {
-    return (this.#tornDown ??= this.definition.onClose ? this.#callOnClose() : Promise.resolve());
+      : activity
+          .track(this.#recordClosing())
+          .then(() => closeHooks.call(this.id, (error) => scope.reportFault(error))));
   }
 
   #startBatch(marks: { synced?: true }): Batch {
@@ -217,19 +215,5 @@ export class LoopRuntime implements FacilityLoop {
   async #recordClosing(): Promise<void> {
     await this.#activity.idle();
     if (this.root !== this) await this.write([{ type: "LoopClosed", loopId: this.id }]).catch(ignore);
-  }
-
-  async #callOnClose(): Promise<void> {
-    const { scope, hookTimeoutMs } = this.#session;
-    const { loopId, name } = this.opened;
-    const loop = { sessionId: scope.state.sessionId, loopId, name };
-    try {
-      const closing = Promise.resolve().then(() => this.definition.onClose?.(loop));
-      await within(hookTimeoutMs, closing, () => new Error("it outlasted finalizationTimeoutMs"));
-    } catch (error) {
-      scope.reportFault(
-        new FaultError("hook", `onClose of loop "${name}" failed: ${messageOf(error)}`, error),
-      );
-    }
   }
 }

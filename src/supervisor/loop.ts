@@ -7,6 +7,7 @@ import { readUsage } from "../inference/usage.js";
 import { ignore } from "../support/async.js";
 import type { Message, MessageInput } from "../transcript/message.js";
 import { Call, type CallOptions } from "./call.js";
+import type { Hold } from "./hold.js";
 import type { LoopRuntime } from "./loop-runtime.js";
 import { modelSource, type ModelSource } from "./rig-options.js";
 
@@ -25,15 +26,18 @@ const writeOptions = is.options({ origin: originOption });
 const modelChange = is.options({ model: modelSource, contextWindow: is.contextWindow.optional() });
 const byUser: OriginOf = () => "user";
 
+/** A loop, its name or its id. */
+export type LoopRef = Loop | string;
+
 /** One conversation of the host's. */
 export class Loop {
   readonly #runtime: LoopRuntime;
-  readonly #onClosed: () => void;
+  readonly #hold: Hold;
 
   /** @internal */
-  constructor(runtime: LoopRuntime, onClosed: () => void) {
+  constructor(runtime: LoopRuntime, hold: Hold) {
     this.#runtime = runtime;
-    this.#onClosed = onClosed;
+    this.#hold = hold;
   }
 
   get id(): string {
@@ -63,13 +67,15 @@ export class Loop {
    * longer array's messages alone until then.
    */
   append(messages: readonly MessageInput[], options?: WriteOptions): Promise<void> {
-    return this.#runtime.operate(() => this.#runtime.append([...requireArray(messages)], originOf(options)));
+    return this.#hold.write(this.#runtime, () =>
+      this.#runtime.append([...requireArray(messages)], originOf(options)),
+    );
   }
 
   /** For hosts that own the transcript: give it what you have. The loop follows, and stores only what differs. */
   sync(history: readonly MessageInput[], options?: WriteOptions): Promise<void> {
     const runtime = this.#runtime;
-    return runtime.operate(() =>
+    return this.#hold.write(runtime, () =>
       runtime.sync([...requireArray(history)], {
         originOf: originOf(options),
         mayTakeBack: true,
@@ -85,7 +91,7 @@ export class Loop {
   /** `messages`, compacted first if that is due. If compaction fails, it gives the old view and emits `fault`. */
   context({ signal }: { signal?: AbortSignal } = {}): Promise<Message[]> {
     const runtime = this.#runtime;
-    return runtime.operate(async () => {
+    return this.#hold.operate(runtime, async () => {
       if (signal?.aborted) throw aborted(signal);
       await runtime.settled();
       await runtime.compactor.keepWithinWindow(signal);
@@ -107,11 +113,12 @@ export class Loop {
 
   /** Waits for the loop's calls and runs, then calls its `onClose`. */
   close(): Promise<void> {
-    return this.#runtime.close().then(this.#onClosed);
+    return this.#hold.runtime.loops.close(this.#runtime);
   }
 
   /** @internal */
   beginCall(options: CallOptions): Call {
+    this.#hold.requireOpen();
     return new Call(this.#runtime, options);
   }
 }

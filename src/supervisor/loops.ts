@@ -2,26 +2,28 @@
 import { v4 as randomId } from "uuid";
 import { AdmissionError } from "../errors.js";
 import type { LoopOpened } from "../journal/records.js";
-import { ignore } from "../support/async.js";
+import { ignore, paced } from "../support/async.js";
 import { LoopRuntime, type LoopSession } from "./loop-runtime.js";
-import { Loop } from "./loop.js";
 import type { LoopDefinition, RigSettings } from "./rig-options.js";
 
-/** A loop, its name or its id. */
-export type LoopRef = Loop | string;
+type Definitions = Pick<RigSettings, "loops" | "primers">;
 
-export interface OpenLoop {
-  readonly runtime: LoopRuntime;
-  readonly handle: Loop;
+/** The spawned loops of one name are linked, so that the newest is at hand whichever of them closes. */
+interface Spawned {
+  readonly loop: LoopRuntime;
+  older: Spawned | undefined;
+  newer?: Spawned;
 }
 
-type Definitions = Pick<RigSettings, "loops" | "primers">;
+const MAX_NAMES_SHOWN = 20;
 
 export class Loops {
   readonly #rig: Definitions;
   readonly #session: LoopSession;
-  readonly #byId = new Map<string, OpenLoop>();
-  readonly #rootsByName = new Map<string, OpenLoop>();
+  readonly #roots = new Map<string, LoopRuntime>();
+  readonly #spawned = new Map<string, Spawned>();
+  readonly #rootsByName = new Map<string, LoopRuntime>();
+  readonly #newestByName = new Map<string, Spawned>();
 
   constructor(rig: Definitions, session: LoopSession) {
     this.#rig = rig;
@@ -30,22 +32,24 @@ export class Loops {
 
   /** Revives the journal's loops, and opens those of the first loops that it lacks. */
   async start(): Promise<void> {
+    const pace = paced();
     for (const { opened, lineage } of this.#session.scope.state.loops.values()) {
-      const root = this.#byId.get(opened.rootId ?? "")?.runtime;
+      const root = this.#roots.get(opened.rootId ?? "");
       const nearest = lineage.map((name) => this.#definitionOf(name)).find(Boolean) ?? root?.definition;
       // A root loop that the rig no longer defines stays in the journal, unopened, and so do its spawned loops.
       if (nearest && (root || opened.rootId === undefined)) this.#add(opened, nearest, root);
+      if (pace.isDue()) await pace.breathe();
     }
     const missing = this.#rig.primers.filter((name) => !this.#rootsByName.has(name));
     await Promise.all(
       missing.map((name) => {
         const opened = { type: "LoopOpened", loopId: randomId(), name } as const;
-        return this.#add(opened, this.#definitionOf(name)!).runtime.write([opened]);
+        return this.#add(opened, this.#definitionOf(name)!).write([opened]);
       }),
     );
   }
 
-  spawn(name: string, parent: LoopRuntime): Loop {
+  spawn(name: string, parent: LoopRuntime): LoopRuntime {
     parent.requireOpen();
     const opened = {
       type: "LoopOpened",
@@ -54,27 +58,37 @@ export class Loops {
       parentId: parent.id,
       rootId: parent.root.id,
     } as const;
-    const { runtime, handle } = this.#add(opened, this.#definitionOf(name) ?? parent.definition, parent.root);
+    const loop = this.#add(opened, this.#definitionOf(name) ?? parent.definition, parent.root);
     // A failure faults the session, and so reaches whoever uses the loop next.
-    runtime.track(runtime.write([opened])).catch(ignore);
-    return handle;
+    loop.track(loop.write([opened])).catch(ignore);
+    return loop;
   }
 
   /** A name means the root loop of that name, or else the one spawned last. */
-  find(ref: LoopRef = this.#rig.primers[0]!): OpenLoop {
-    const key = ref instanceof Loop ? ref.id : ref;
+  find(nameOrId: string = this.#rig.primers[0]!): LoopRuntime {
     const found =
-      this.#byId.get(key) ??
-      this.#rootsByName.get(key) ??
-      [...this.#byId.values()].findLast(({ handle }) => handle.name === key);
+      this.#roots.get(nameOrId) ??
+      this.#spawned.get(nameOrId)?.loop ??
+      this.#rootsByName.get(nameOrId) ??
+      this.#newestByName.get(nameOrId)?.loop;
     if (found) return found;
-    const names = [...new Set([...this.#byId.values()].map(({ handle }) => handle.name))].join(", ");
-    const wanted = typeof ref === "string" ? `loop "${ref}"` : "such loop";
-    throw new AdmissionError("unknown_loop", `This session has no ${wanted}. Its loops are: ${names}`);
+    const names = [...new Set([...this.#rootsByName.keys(), ...this.#newestByName.keys()])];
+    const shown = names.slice(0, MAX_NAMES_SHOWN).join(", ") + (names.length > MAX_NAMES_SHOWN ? ", …" : "");
+    const wanted = typeof nameOrId === "string" ? `loop "${nameOrId}"` : "such loop";
+    throw new AdmissionError("unknown_loop", `This session has no ${wanted}. Its loops are: ${shown}`);
   }
 
-  async tearDown(): Promise<void> {
-    await Promise.all([...this.#byId.values()].map(({ runtime }) => runtime.tearDown()));
+  /** A root loop can still be found when it is closed. */
+  async close(loop: LoopRuntime): Promise<void> {
+    await loop.close();
+    const spawned = this.#spawned.get(loop.id);
+    if (!spawned) return;
+    this.#spawned.delete(loop.id);
+    const { older, newer } = spawned;
+    if (older) older.newer = newer;
+    if (newer) newer.older = older;
+    else if (older) this.#newestByName.set(loop.opened.name, older);
+    else this.#newestByName.delete(loop.opened.name);
   }
 
   #definitionOf(name: string): LoopDefinition | undefined {
@@ -82,14 +96,20 @@ export class Loops {
   }
 
   /** A loop with no definition of its own has the model of `nearest`, and not its `onClose`. */
-  #add(opened: LoopOpened, nearest: LoopDefinition, root?: LoopRuntime): OpenLoop {
+  #add(opened: LoopOpened, nearest: LoopDefinition, root?: LoopRuntime): LoopRuntime {
     const { loopId, name } = opened;
     const definition = nearest.name === name ? nearest : { ...nearest, name, onClose: undefined };
-    const runtime = new LoopRuntime(this.#session, opened, definition, root);
-    const forget = () => void this.#byId.delete(loopId);
-    const loop = { runtime, handle: new Loop(runtime, root ? forget : ignore) };
-    this.#byId.set(loopId, loop);
-    if (!root) this.#rootsByName.set(name, loop);
+    const loop = new LoopRuntime(this.#session, opened, definition, root);
+    this.#session.closeHooks.add(opened, definition.onClose);
+    if (root) {
+      const spawned: Spawned = { loop, older: this.#newestByName.get(name) };
+      if (spawned.older) spawned.older.newer = spawned;
+      this.#spawned.set(loopId, spawned);
+      this.#newestByName.set(name, spawned);
+    } else {
+      this.#roots.set(loopId, loop);
+      this.#rootsByName.set(name, loop);
+    }
     return loop;
   }
 }

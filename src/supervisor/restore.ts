@@ -1,9 +1,9 @@
 import { realpath, stat } from "node:fs/promises";
-import { AdmissionError, codeOf, StoreError } from "../errors.js";
+import { AdmissionError, codeOf } from "../errors.js";
 import { replay } from "../journal/replay.js";
 import type { SessionState } from "../journal/session-state.js";
 import type { Store } from "../journal/store.js";
-import { notFound } from "./archive.js";
+import { notFound, wrongOwner } from "./archive.js";
 
 export interface OpenRequest {
   readonly id: string;
@@ -22,19 +22,13 @@ export interface Restored {
 /** Takes the session over from any earlier writer, and folds its journal. No run is resumed, and no record is made up. */
 export async function restore(
   store: Store,
-  { id, create, owner, workspace: folder }: OpenRequest,
+  { id, create, owner, workspace }: OpenRequest,
 ): Promise<Restored> {
-  // Checked first, so that a mistake here fences nobody.
-  const workspace = folder === undefined ? undefined : await canonicalRoot(folder);
   const head = await store.open(id, { create, owner });
   if (!head) {
     throw create || (owner !== undefined && (await store.describe(id))) ? wrongOwner(id) : notFound(id);
   }
   return { state: await replay(store, id, head.length), epoch: head.epoch, owner: head.owner, workspace };
-}
-
-export function wrongOwner(id: string): StoreError {
-  return new StoreError("wrong_owner", `Session ${id} does not belong to that owner`);
 }
 
 export async function canonicalRoot(folder: string): Promise<string> {

@@ -36,7 +36,7 @@ export interface LoopDefinition {
   name: string;
   model: ModelSource;
   contextWindow: number;
-  /** Called once, after the last of the loop's runs has been finalized. */
+  /** Called once for each time in memory: when the loop closes, or its session shuts down or leaves memory. */
   onClose?: (loop: { sessionId: string; loopId: string; name: string }) => unknown;
 }
 
@@ -59,6 +59,8 @@ export interface RigOptions {
   store: Store;
   hustles?: readonly Hustle[];
   hustleLimits?: Partial<HustleLimits>;
+  /** How many of the sessions that were opened last stay in memory with no handle, to save their next restore. */
+  idleSessions?: number;
   compaction?: Partial<CompactionOptions>;
   review?: Partial<Omit<ReviewOptions, "breaker">> & { breaker?: Partial<BreakerOptions> };
   evidence?: Partial<EvidenceOptions>;
@@ -70,6 +72,7 @@ export interface RigSettings {
   readonly store: Store;
   readonly specs: ReadonlyMap<string, HustleSpec>;
   readonly hustleLimits: HustleLimits;
+  readonly idleSessions: number;
   readonly compaction: CompactionOptions;
   readonly review: ReviewOptions;
   readonly evidence: EvidenceOptions;
@@ -120,6 +123,7 @@ const rigOptions = is.options({
       workerDrainTimeoutMs: is.milliseconds.default(2_000),
     })
     .prefault({}),
+  idleSessions: is.wholeNumber(0, 1_000_000).default(64),
   compaction: is
     .options({
       compactAt: z.number(share).gt(0, share).max(1, share).default(0.8),

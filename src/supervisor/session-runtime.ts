@@ -1,7 +1,7 @@
 /** The inside of an open session. It puts the journal, the supervisor and the loops together, and decides nothing. */
 import type { RunContext } from "../actors/run-protocol.js";
 import type { Participation } from "../definition/hustle.js";
-import type { HustleError } from "../errors.js";
+import type { HustleError, StoreError } from "../errors.js";
 import type { EvidencePool } from "../evidence/pool.js";
 import type { FacilitySession } from "../facilities/facility.js";
 import type { Reviewer } from "../facilities/review/review.js";
@@ -12,7 +12,8 @@ import { JournalWriter } from "../journal/writer.js";
 import type { LaneOptions } from "../lanes/lane.js";
 import { ignore } from "../support/async.js";
 import { Activity } from "./activity.js";
-import { Events, type SessionEvents } from "./events.js";
+import { CloseHooks } from "./close-hooks.js";
+import { Events, type Listeners, type SessionEvents } from "./events.js";
 import { Loops } from "./loops.js";
 import type { Restored } from "./restore.js";
 import type { RigSettings } from "./rig-options.js";
@@ -23,6 +24,7 @@ export interface RigServices extends RigSettings {
   readonly lanes: Record<Participation, LaneOptions>;
   readonly pool: EvidencePool;
   readonly reviewer: Reviewer;
+  readonly listeners: Listeners;
 }
 
 export class SessionRuntime {
@@ -31,7 +33,10 @@ export class SessionRuntime {
   /** A session that was opened without one adopts the first that is given. */
   workspace: string | undefined;
   readonly interrupted: readonly HustleStarted[];
-  readonly events = new Events();
+  /** How many handles have not been shut down. Those that were dropped still count. */
+  holds = 0;
+  readonly events: Events;
+  readonly closeHooks: CloseHooks;
   readonly activity = new Activity();
   readonly journal: JournalWriter;
   readonly supervisor: Supervisor;
@@ -39,6 +44,8 @@ export class SessionRuntime {
   readonly reviewer: Reviewer;
   /** The session as its facilities know it. */
   readonly scope: FacilitySession<SessionEvents>;
+  /** Whether the rig itself is finding out, or has seen to it, that the session is lost. */
+  #expectsLoss = false;
 
   constructor(rig: RigServices, { state, epoch, owner, workspace }: Restored, onStopped: () => void) {
     this.id = state.sessionId;
@@ -46,6 +53,8 @@ export class SessionRuntime {
     this.workspace = workspace;
     this.interrupted = Object.freeze(state.unmatchedStarts);
     this.reviewer = rig.reviewer;
+    this.events = new Events({ sessionId: this.id, owner }, rig.listeners);
+    this.closeHooks = new CloseHooks(this.id, rig.hustleLimits.finalizationTimeoutMs);
     this.journal = new JournalWriter(rig.store, epoch, state, (error) =>
       this.supervisor.send({ type: "faulted", error }),
     );
@@ -60,7 +69,7 @@ export class SessionRuntime {
     this.supervisor = new Supervisor(rig.lanes, context, {
       idle: () => this.activity.idle(),
       flush: () => this.activity.idle().then(() => this.journal.flushed().catch(ignore)),
-      tearDown: () => this.loops.tearDown(),
+      tearDown: () => this.closeHooks.callAll(this.#reportFault),
       onStopped,
     });
     this.scope = {
@@ -78,14 +87,31 @@ export class SessionRuntime {
       journal: this.journal,
       activity: this.activity,
       compaction: rig.compaction,
-      hookTimeoutMs: rig.hustleLimits.finalizationTimeoutMs,
+      closeHooks: this.closeHooks,
       refusal: () => this.supervisor.refusal,
       loadWholeHistory: (loopId) => loadWholeHistory(rig.store, state, loopId),
       onMessages: (loop) => titler.consider(loop),
     });
   }
 
-  readonly #reportFault = (error: HustleError): void => this.events.emit("fault", error);
+  /** Faults the session if it has been taken over or deleted. An empty write stores nothing, but is fenced like any. */
+  async checkEpoch(): Promise<void> {
+    if (this.supervisor.refusal) return;
+    this.#expectsLoss = true;
+    await this.journal.write([]).catch(ignore);
+    this.#expectsLoss = this.journal.fault?.reason === "fenced";
+  }
+
+  giveUp(error: StoreError): void {
+    this.#expectsLoss = true;
+    this.journal.fail(error);
+  }
+
+  /** A loss that the rig expected is routine on a server, so only the session's own listeners hear of it. */
+  readonly #reportFault = (error: HustleError): void => {
+    if (this.#expectsLoss && error.reason === "fenced") this.events.emitToHolders("fault", error);
+    else this.events.emit("fault", error);
+  };
 
   async #audit(record: AuditRecord): Promise<void> {
     await this.journal.write([record]);

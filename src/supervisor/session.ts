@@ -9,9 +9,9 @@ import { writeTitle } from "../facilities/title/title.js";
 import type { HustleStarted } from "../journal/records.js";
 import type { UsageTotal } from "../journal/usage-totals.js";
 import type { Listener, SessionEvents } from "./events.js";
+import type { Hold } from "./hold.js";
 import type { LoopRuntime } from "./loop-runtime.js";
-import type { Loop } from "./loop.js";
-import type { LoopRef } from "./loops.js";
+import { Loop, type LoopRef } from "./loop.js";
 import type { SessionRuntime } from "./session-runtime.js";
 import type { TreeSnapshot } from "./supervisor.js";
 
@@ -46,12 +46,16 @@ const spawnOptions = is.options({ name: is.text(128), parent: callShape.loop });
 const titleOptions = is.options({ title: z.string().max(1000).transform(oneLine).pipe(is.text(1000)) });
 export const shutdownOptions = is.options({ drain: z.boolean().optional() }).default({});
 
+/** One holder's handle of a session. While it, or one of its loops, is kept, the session stays in memory. */
 export class Session {
+  readonly #hold: Hold;
   readonly #runtime: SessionRuntime;
+  readonly #loops = new WeakMap<LoopRuntime, Loop>();
 
   /** @internal */
-  constructor(runtime: SessionRuntime) {
-    this.#runtime = runtime;
+  constructor(hold: Hold) {
+    this.#hold = hold;
+    this.#runtime = hold.runtime;
   }
 
   get id(): string {
@@ -83,14 +87,14 @@ export class Session {
 
   /** A title set here is never replaced by a generated one. */
   async setTitle(title: string): Promise<void> {
-    const { supervisor, activity, scope } = this.#runtime;
-    if (supervisor.refusal) throw supervisor.refusal;
+    const { activity, scope } = this.#runtime;
+    this.#hold.requireOpen();
     const text = is.parseArguments(titleOptions, { title }).title;
     await activity.track(writeTitle(scope, { type: "Title", text, by: "user" }));
   }
 
   loop(nameOrId?: string): Loop {
-    return this.#runtime.loops.find(nameOrId).handle;
+    return this.#handleOf(this.#find(nameOrId));
   }
 
   /**
@@ -99,8 +103,8 @@ export class Session {
    */
   spawnLoop(name: string, options?: { parent?: LoopRef }): Loop {
     const { parent } = is.parseArguments(spawnOptions, { ...options, name });
-    const { loops } = this.#runtime;
-    return loops.spawn(name, loops.find(parent).runtime);
+    this.#hold.requireOpen();
+    return this.#handleOf(this.#runtime.loops.spawn(name, this.#find(parent)));
   }
 
   /** Compacts now, due or not. If it rejects, the transcript is unchanged. */
@@ -126,12 +130,13 @@ export class Session {
   /** Records what the person said to an "ask". A refusal stands until they approve the same tool and input. */
   async recordAnswer(action: Action, answer: PersonsAnswer & { loop?: LoopRef }): Promise<void> {
     const { loop: ref, ...said } = is.parseArguments(answerOptions, answer);
-    await this.#operate(ref, (loop) => recordAnswer(this.#runtime.scope, loop, action, said));
+    const loop = this.#find(ref);
+    await this.#hold.write(loop, () => recordAnswer(this.#runtime.scope, loop, action, said));
   }
 
   /** Returns a function that removes the listener. */
   on<Name extends keyof SessionEvents>(event: Name, listener: Listener<Name>): () => void {
-    return this.#runtime.events.on(event, listener);
+    return this.#hold.on(event, listener);
   }
 
   /** Resolves when no run is owned and no call is under way. */
@@ -143,17 +148,31 @@ export class Session {
     return this.#runtime.supervisor.snapshot();
   }
 
-  /** Closes, cancels and drains, then tears the loops down. It always ends, and may be called again. */
+  /**
+   * Ends this handle. If no other holds the session, it closes, cancels and drains, then tears the loops down. It
+   * always ends, and may be called again.
+   */
   async shutdown(options?: ShutdownOptions): Promise<void> {
-    await this.#runtime.supervisor.shutdown(is.parseArguments(shutdownOptions, options).drain);
+    await this.#hold.shutdown(is.parseArguments(shutdownOptions, options).drain);
   }
 
+  /** Ends this handle once its messages are durable. Runs that are under way, such as a title, finish afterwards. */
   [Symbol.asyncDispose](): Promise<void> {
-    return this.shutdown();
+    return this.#hold.dispose();
+  }
+
+  #find(ref: LoopRef | undefined): LoopRuntime {
+    return this.#runtime.loops.find(ref instanceof Loop ? ref.id : ref);
+  }
+
+  #handleOf(loop: LoopRuntime): Loop {
+    const handle = this.#loops.get(loop) ?? new Loop(loop, this.#hold);
+    this.#loops.set(loop, handle);
+    return handle;
   }
 
   #operate<T>(ref: LoopRef | undefined, call: (loop: LoopRuntime) => Promise<T>): Promise<T> {
-    const loop = this.#runtime.loops.find(ref).runtime;
-    return loop.operate(() => call(loop));
+    const loop = this.#find(ref);
+    return this.#hold.operate(loop, () => call(loop));
   }
 }

@@ -45,16 +45,21 @@ test("neither a rig, a session nor a loop has a way to run an arbitrary definiti
   const rig = defineRig({ loops: [loop], store: memoryStore() });
   const session = await rig.openSession();
   const surface = (object) =>
-    [...Object.keys(object), ...Object.getOwnPropertyNames(Object.getPrototypeOf(object)).slice(1)]
+    object === Object.prototype
+      ? []
+      : [...Object.getOwnPropertyNames(object), ...surface(Object.getPrototypeOf(object))];
+  const names = (object) =>
+    surface(object)
+      .filter((name) => name !== "constructor")
       .sort()
       .join(" ");
-  expect(surface(rig)).toBe(
-    "audit deleteSession listSessions openSession readSession restoreSession shutdown",
+  expect(names(rig)).toBe(
+    "audit deleteSession deleteSessions forOwner forkSession listSessions on openSession readSession restoreSession shutdown",
   );
-  expect(surface(session)).toBe(
-    "compact id idle interrupted loop on owner reviewPermission setTitle shutdown spawnLoop title tree usage",
+  expect(names(session)).toBe(
+    "compact hasReviewer id idle interrupted loop on owner recordAnswer reviewPermission setTitle shutdown spawnLoop title tree usage",
   );
-  expect(surface(session.loop())).toBe(
-    "append close context id messages name reportUsage setModel sync tokens",
+  expect(names(session.loop())).toBe(
+    "append beginCall close context contextWindow id messages name reportUsage setModel sync tokens",
   );
 });

@@ -55,11 +55,12 @@ describeEachStore((newStorage) => {
     expect(restored.loop().messages).toStrictEqual(messages);
   });
 
-  test("openSession returns an open session as it is, and takes back one that was fenced", async () => {
+  test("openSession joins an open session, and takes back one that was fenced", async () => {
     const connect = await newStorage();
     const [here, there] = [testRig({ store: connect() }).rig, testRig({ store: connect() }).rig];
     const [first, same] = await Promise.all([here.openSession({ id: "s" }), here.openSession({ id: "s" })]);
-    expect(same).toBe(first);
+    expect(same.loop().id).toBe(first.loop().id);
+    await first.loop().append([]);
     await (await there.openSession({ id: "s" })).loop().append([user("from there")]);
     await rejection(first.loop().append([user("from here")]));
     expect((await here.openSession({ id: "s" })).loop().messages).toEqual([user("from there")]);
@@ -144,7 +145,7 @@ test("an open session is not handed out for another workspace", async () => {
   const { rig } = testRig();
   const workspace = tempFolder();
   const session = await rig.openSession({ workspace });
-  expect(await rig.openSession({ id: session.id, workspace: `${workspace}/.` })).toBe(session);
+  await rig.openSession({ id: session.id, workspace: `${workspace}/.` });
   expect((await rejection(rig.openSession({ id: session.id, workspace: tempFolder() }))).message).toContain(
     "another workspace",
   );

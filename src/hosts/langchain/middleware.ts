@@ -3,8 +3,8 @@ import { createMiddleware, type AgentMiddleware } from "langchain";
 import { z } from "zod";
 import * as is from "../../definition/options.js";
 import { DefinitionError } from "../../errors.js";
-import { Rig } from "../../supervisor/rig.js";
 import type { Session } from "../../supervisor/session.js";
+import { Sessions } from "../../supervisor/sessions.js";
 import { adapterShape, type AdapterOptions } from "../adapter-options.js";
 import { enclosingTools } from "../subagents.js";
 import { Invocation, type Interrupt } from "./invocation.js";
@@ -41,13 +41,13 @@ const rigOptions = is
  * Middleware for `createAgent`. Given a rig, it opens a session for each `thread_id`; given a session, it serves
  * one thread. An "ask" interrupts as LangChain's human-in-the-loop middleware does.
  */
-export function hustleMiddleware(rig: Rig, options?: RigMiddlewareOptions): AgentMiddleware;
+export function hustleMiddleware(rig: Sessions, options?: RigMiddlewareOptions): AgentMiddleware;
 export function hustleMiddleware(session: Session, options?: MiddlewareOptions): AgentMiddleware;
 export function hustleMiddleware(
-  source: Rig | Session,
+  source: Sessions | Session,
   options?: MiddlewareOptions | RigMiddlewareOptions,
 ): AgentMiddleware {
-  const begin = source instanceof Rig ? onRig(source, options) : onSession(source, options);
+  const begin = source instanceof Sessions ? onRig(source, options) : onSession(source, options);
   /** By each reply that it has got. Within one invocation, the graph's state holds those very objects. */
   const invocations = new WeakMap<BaseMessage, Promise<Invocation>>();
 
@@ -103,7 +103,7 @@ export function hustleMiddleware(
   });
 }
 
-function onRig(rig: Rig, given: unknown): (runtime: Runtime) => Promise<Invocation> {
+function onRig(rig: Sessions, given: unknown): (runtime: Runtime) => Promise<Invocation> {
   const { workspace, owner, ...options } = is.parseOptions(rigOptions, given);
   return async (runtime) => {
     const id = threadOf(runtime);

@@ -133,9 +133,12 @@ class World {
 
   open(id) {
     const { process } = this;
-    const opening = process.rig
-      .openSession({ id })
-      .then((session) => (process.holds.get(id).session = session));
+    const opening = process.rig.openSession({ id }).then((session) => {
+      // One handle at a time, so that its shutdown is the session's.
+      const hold = process.holds.get(id);
+      void hold.session?.shutdown();
+      hold.session = session;
+    });
     void this.expectToSettle(process, "open", opening);
   }
 

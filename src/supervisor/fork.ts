@@ -1,0 +1,41 @@
+/** A fork is written from the source's state, and not from its records, so that it holds nothing of what came later. */
+import { v4 as randomId } from "uuid";
+import { recordsOfStart } from "../conversation/copy.js";
+import { AdmissionError } from "../errors.js";
+import type { JournalRecord } from "../journal/records.js";
+import { replay } from "../journal/replay.js";
+import type { Store } from "../journal/store.js";
+import { requireSession, storedEntries } from "./archive.js";
+
+export interface ForkSource {
+  readonly id: string;
+  readonly owner: string | undefined;
+  /** The loop whose messages `at` counts. Any other root loop is copied whole. */
+  readonly loopName: string;
+  readonly at: number | undefined;
+}
+
+/** All its records go in one append. If that fails, the caller deletes the empty session. */
+export async function fork(store: Store, source: ForkSource, forkId: string): Promise<void> {
+  const { length, owner } = await requireSession(store, source.id, source.owner);
+  const state = await replay(store, source.id, length, { wholeHistory: () => true });
+  const roots = [...state.loops.values()].filter(({ opened }) => opened.rootId === undefined);
+  const first = roots.find(({ opened }) => opened.name === source.loopName);
+  const entries = first ? storedEntries(first.conversation) : [];
+  const { at = entries.length } = source;
+  if (at > entries.length) {
+    throw new AdmissionError("invalid_input", `at is ${at}, but the history has ${entries.length} messages`);
+  }
+
+  // An approval that has run its tool must not run it again from the fork.
+  const parts: JournalRecord[][] = [[...state.usedApprovals].map((key) => ({ type: "ApprovalUsed", key }))];
+  for (const root of roots) {
+    const { opened, conversation } = root;
+    const end = (root === first ? entries[at]?.position : undefined) ?? conversation.history.length;
+    const loopId = randomId();
+    parts.push([{ type: "LoopOpened", loopId, name: opened.name }]);
+    parts.push(await recordsOfStart(conversation, end, loopId));
+  }
+  const head = await store.open(forkId, { create: true, owner });
+  await store.append(forkId, head!.epoch, 0, parts.flat());
+}

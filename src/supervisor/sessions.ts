@@ -1,0 +1,173 @@
+/** A rig's methods for sessions: all of them, or one owner's. */
+import { v7 as sortableId } from "uuid";
+import { z } from "zod";
+import * as is from "../definition/options.js";
+import { AdmissionError } from "../errors.js";
+import { deleteInactive, type DeleteInactiveOptions } from "../journal/delete-inactive.js";
+import type { AuditRecord } from "../journal/records.js";
+import type { SessionInfo, Store } from "../journal/store.js";
+import { ignore } from "../support/async.js";
+import { isObject } from "../support/data.js";
+import { audit, listSessions, readSession, requireOwner, type StoredSession } from "./archive.js";
+import type { RigEvents } from "./events.js";
+import { fork } from "./fork.js";
+import type { ResidentSessions } from "./resident-sessions.js";
+import { canonicalRoot } from "./restore.js";
+import { Session } from "./session.js";
+import type { RigServices } from "./session-runtime.js";
+
+export interface OpenOptions {
+  /** By default, a new UUID. */
+  id?: string;
+  /** Stored with a new session. For an existing one it must match, if it is given. `undefined` is refused. */
+  owner?: string;
+  /** The folder that evidence tools may read. Without one, a review has no tools. It is not stored. */
+  workspace?: string;
+}
+
+export interface ForkOptions extends Omit<OpenOptions, "id"> {
+  /** How many messages of the first loop's `history`, as `readSession` gives it, the fork begins with. By default, all. */
+  at?: number;
+}
+
+export interface RigParts {
+  readonly services: RigServices;
+  readonly residents: ResidentSessions;
+  /** Reading works after shutdown too, and must then close the store again. */
+  afterReading(): Promise<void>;
+}
+
+/** What every store keeps unchanged as a key. */
+export const label = z
+  .string("must be a string")
+  .regex(/^[^\p{Cc}\p{Cs}]{1,256}$/u, "must be 1 to 256 characters, with no control characters");
+const sessionRef = is.options({ id: label });
+const openShape = { owner: label.optional(), workspace: is.text(4096).optional() };
+const openOptions = is.options({ id: label.optional(), ...openShape }).default({});
+const forkOptions = is.options({ at: is.wholeNumber(0, 2 ** 32).optional(), ...openShape }).default({});
+const listOptions = is.options({ owner: openShape.owner }).default({});
+
+export class Sessions {
+  readonly #rig: RigParts;
+  readonly #owner: string | undefined;
+
+  /** @internal */
+  constructor(rig: RigParts, owner?: string) {
+    this.#rig = rig;
+    this.#owner = owner;
+  }
+
+  /**
+   * Creates the session, or opens it if `id` exists, taking it over from any other process. Each call gives a
+   * handle of its own, which need not be shut down.
+   */
+  async openSession(options?: OpenOptions): Promise<Session> {
+    const { id = sortableId(), workspace } = is.parseArguments(openOptions, options);
+    const request = { id, owner: this.#ownerIn(options), workspace, create: true };
+    return new Session(await this.#rig.residents.open(request));
+  }
+
+  /** As `openSession`, but fails with `not_found` rather than create one. */
+  async restoreSession(id: string, options?: Omit<OpenOptions, "id">): Promise<Session> {
+    const { workspace } = is.parseArguments(openOptions, options);
+    const request = { id: checkId(id), owner: this.#ownerIn(options), workspace, create: false };
+    return new Session(await this.#rig.residents.open(request));
+  }
+
+  /** Opens a new session of the same owner, with the start of this one's conversation. This one is not disturbed. */
+  async forkSession(id: string, options?: ForkOptions): Promise<Session> {
+    const { at, workspace } = is.parseArguments(forkOptions, options);
+    const { services, residents } = this.#rig;
+    const source = { id: checkId(id), owner: this.#ownerIn(options), loopName: services.primers[0]!, at };
+    residents.requireRunning();
+    if (workspace) await canonicalRoot(workspace);
+    const forkId = sortableId();
+    try {
+      await fork(this.#store, source, forkId);
+      return new Session(await residents.open({ id: forkId, workspace, create: false }));
+    } catch (error) {
+      await this.#store.delete(forkId).catch(ignore);
+      throw error;
+    } finally {
+      await this.#rig.afterReading();
+    }
+  }
+
+  /** Erases the session, and fences its writer wherever that is. A missing session is no error. */
+  async deleteSession(id: string): Promise<void> {
+    const owner = this.#owner;
+    const check = async () => requireOwner(await this.#store.describe(id), owner);
+    await this.#rig.residents.delete(checkId(id), owner === undefined ? undefined : check);
+  }
+
+  /** Erases the sessions that nothing was stored in since that time. Resolves to how many. */
+  async deleteSessions(options: DeleteInactiveOptions): Promise<number> {
+    const { residents } = this.#rig;
+    residents.requireRunning();
+    const endings = new Set<Promise<unknown>>();
+    try {
+      return await deleteInactive(this.#store, { ...options, owner: this.#ownerIn(options) }, (id) => {
+        const ending: Promise<unknown> = residents.endIfLost(id).then(() => endings.delete(ending));
+        endings.add(ending);
+      });
+    } finally {
+      await Promise.all(endings);
+    }
+  }
+
+  /** This and the other readers fence no writer, and work after shutdown too. */
+  async readSession(id: string): Promise<StoredSession> {
+    try {
+      return await readSession(this.#store, checkId(id), this.#owner);
+    } finally {
+      await this.#rig.afterReading();
+    }
+  }
+
+  /** In the order of their ids, which for generated ids is the order of their creation. */
+  listSessions(options?: { owner?: string }): AsyncIterable<SessionInfo> {
+    return this.#reading(() => {
+      is.parseArguments(listOptions, options);
+      return listSessions(this.#store, this.#ownerIn(options));
+    });
+  }
+
+  /** A session's audit records, oldest first. Match them up by `runId`. */
+  audit(id: string): AsyncIterable<AuditRecord> {
+    return this.#reading(() => audit(this.#store, checkId(id), this.#owner));
+  }
+
+  /** Hears the events of all these sessions in this process. Returns a function that removes the listener. */
+  on<Name extends keyof RigEvents>(event: Name, listener: (event: RigEvents[Name]) => unknown): () => void {
+    return this.#rig.services.listeners.add(event, listener, this.#owner);
+  }
+
+  get #store(): Store {
+    return this.#rig.services.store;
+  }
+
+  async *#reading<Item>(read: () => AsyncIterable<Item>): AsyncGenerator<Item> {
+    try {
+      yield* read();
+    } finally {
+      await this.#rig.afterReading();
+    }
+  }
+
+  /** A login lookup that failed gives `owner: undefined`, which must not mean "anyone's". */
+  #ownerIn(options: { owner?: string } | undefined): string | undefined {
+    if (!isObject(options) || !("owner" in options)) return this.#owner;
+    const { owner } = options;
+    if (owner === undefined) {
+      throw new AdmissionError("invalid_input", "owner is undefined; give one, or leave the option out");
+    }
+    if (owner !== (this.#owner ?? owner)) {
+      throw new AdmissionError("invalid_input", "owner is not the one that was given to forOwner()");
+    }
+    return owner;
+  }
+}
+
+function checkId(id: string): string {
+  return is.parseArguments(sessionRef, { id }).id;
+}
