@@ -149,7 +149,7 @@ export class SupervisedWorker {
 
   #lose({ causeIsKnown = false } = {}): void {
     if (this.#state === "stopped") return;
-    // A timer that a tool left behind can strike during another loop's call, so only a lone loop is proven guilty.
+    // A timer that a tool left behind can strike during another task's call, so only a lone task is proven guilty.
     const lone =
       this.#served === 1 ? [...this.#held.values()].find((held) => held.isDispatched)?.ticket : undefined;
     const { tickets } = this.stop();

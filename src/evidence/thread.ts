@@ -45,7 +45,7 @@ export class Thread {
       name: "perform",
       minThreads: 1,
       maxThreads: 1,
-      // Loops mostly wait for the model, so there is no need to limit them here.
+      // Tasks mostly wait for the model, so there is no need to limit them here.
       concurrentTasksPerWorker: Number.MAX_SAFE_INTEGER,
       atomics: "disabled",
       recordTiming: false,

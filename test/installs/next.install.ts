@@ -1,4 +1,4 @@
-import { renameSync } from "node:fs";
+import { readdirSync, renameSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { toolModule } from "../support/project.js";
@@ -51,7 +51,7 @@ async function deploy({ cwd, env, exec }, bundler) {
   const port = await freePort();
   const options = { cwd: deployed, env: { ...env, HOSTNAME: "127.0.0.1", PORT: port } };
   onTestFinished(await startServer("node", ["server.js"], options));
-  return async (path) => (await fetch(`http://127.0.0.1:${port}/${path}`)).text();
+  return { deployed, get: async (path) => (await fetch(`http://127.0.0.1:${port}/${path}`)).text() };
 }
 
 test.each([
@@ -62,14 +62,19 @@ test.each([
   async (manager, bundlers) => {
     const app = await nextApp(manager, ["hustle-runtime", "own-tools"]);
     for (const bundler of bundlers) {
-      const get = await deploy(app, bundler);
+      const { deployed, get } = await deploy(app, bundler);
       expect(await get("quick-start"), bundler).toBe(quickStart.prints);
       expect(await get("tools"), bundler).toBe("server.js mine\n");
+      // The shell rules run on a worker, and need a parser that the host never imports.
+      const rules = readdirSync(deployed, { recursive: true }).find((file) =>
+        file.endsWith("rules/examine.js"),
+      );
+      await app.node(`${deployed}/${rules}`);
     }
   },
 );
 
 test("a Next.js app that bundles the package is told what to set", async () => {
-  const get = await deploy(await nextApp("pnpm", []), "turbopack");
+  const { get } = await deploy(await nextApp("pnpm", []), "turbopack");
   expect(await get("quick-start")).toMatch(/serverExternalPackages/);
 });
