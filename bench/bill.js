@@ -1,5 +1,6 @@
 // npm run bench:bill -- [TRANSCRIPT.json...] [--synthetic SEED] [--package DIR] [--stack NAME] [--provider NAME] [--json]
-import { existsSync, readFileSync } from "node:fs";
+//   [--chart FILE.svg], which draws the first transcript's costs
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
@@ -11,6 +12,7 @@ import { hustle } from "./bill/stacks/hustle.js";
 import { langchain } from "./bill/stacks/langchain.js";
 import { syntheticTranscript } from "./bill/synthetic.js";
 import { stage } from "./bill/transcript.js";
+import { chart } from "./support/chart.js";
 import { show } from "./support/figures.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -22,6 +24,7 @@ const { values, positionals } = parseArgs({
     stack: list,
     provider: list,
     package: { type: "string" },
+    chart: { type: "string" },
     json: { type: "boolean" },
   },
 });
@@ -94,6 +97,15 @@ for (const [transcript, messages] of transcripts()) {
   const cells = rows.map((row) => Object.values(COLUMNS).map((cell) => String(cell(row))));
   console.log(`${transcript}: ${rows[0].agent.calls} steps, ${rows[0].toolCalls} tool calls\n`);
   console.log(`${markdownTable([Object.keys(COLUMNS), ...cells])}\n`);
+}
+if (values.chart) {
+  const groups = providers.map(([name]) => ({
+    title: `Side calls at ${name} prices, in input tokens (simulated)`,
+    bars: results
+      .filter(({ transcript, provider }) => transcript === results[0].transcript && provider === name)
+      .map(({ stack, review, summary }) => [stack, review.cost + summary.cost]),
+  }));
+  writeFileSync(values.chart, chart(groups));
 }
 console.log(
   values.json

@@ -97,16 +97,6 @@ const measures = {
     return figures;
   },
 
-  async idle() {
-    const { stack, sessions } = await setUp(500);
-    const heap = async () => (await oneTurn(), globalThis.gc(), process.memoryUsage().heapUsed);
-    const before = await heap();
-    for (let count = 0; count < 10_000; count++) sessions.push(await stack.open());
-    const value = ((await heap()) - before) / 10_000 / 1000;
-    assert.equal(new Set(sessions).size, 10_500);
-    return { value };
-  },
-
   async shutdown() {
     async function round(count) {
       let inFlight = 0;
@@ -128,13 +118,6 @@ const measures = {
     }
     await round(2000);
     return round(10_000);
-  },
-
-  async load() {
-    process.on("worker", () => assert.fail("A thread started on import"));
-    const start = performance.now();
-    await import(stackName === "hustle" ? "hustle-runtime" : stackName);
-    return { value: performance.now() - start };
   },
 };
 

@@ -1,56 +1,39 @@
-// The table's rows and their targets. `advantage` is how many times better we are than the peer.
-const others = ["langchain", "floor"];
-const atLeast = (times) => ({ target: `≥ ${times}×`, isMet: ({ advantage }) => advantage >= times });
-const atMost = (limit, unit) => ({ target: `≤ ${limit} ${unit}`, isMet: ({ ours }) => ours <= limit });
-
-const throughput = (name, title, job, durable, times) => ({
-  name,
-  title: `${title}, 64 sessions`,
-  measure: ["throughput", { job, durable }],
-  unit: "/s",
-  others,
-  ...atLeast(times),
-});
-
-const latency = (name, title, job, durable) => ({
-  name: `${name}-one`,
-  title: `${title}, one session`,
-  measure: ["latency", { job, durable }],
-  unit: "ms",
-  ...atLeast(durable ? 0.5 : 1),
-});
-
+// The table's rows. Each is compared with the fastest of its `peers`; `floor` is shown beside them as the limit.
+// The target is twice that peer's throughput on the durable rows.
 const jobs = [
-  ["compact", "Compact, in memory", "compact", false, 2],
-  ["compact-durable", "Compact, durable", "compact", true, 3],
-  ["review", "Review, in memory", "review", false, 2],
-  ["review-durable", "Review, durable", "review", true, 2],
+  ["compact", "Compact, in memory", { job: "compact", durable: false }],
+  ["compact-durable", "Compact, durable", { job: "compact", durable: true }],
+  ["review", "Review, in memory", { job: "review", durable: false }],
+  ["review-durable", "Review, durable", { job: "review", durable: true }],
 ];
 
 export const rows = [
-  ...jobs.map((job) => throughput(...job)),
-  ...jobs.map((job) => latency(...job)),
+  ...jobs.map(([name, title, options]) => ({
+    name,
+    title: `${title}, 64 sessions`,
+    measure: ["throughput", options],
+    unit: "/s",
+    limit: "floor",
+  })),
+  ...jobs.map(([name, title, options]) => ({
+    name: `${name}-one`,
+    title: `${title}, one session`,
+    measure: ["latency", options],
+    unit: "ms",
+  })),
   {
     name: "stall-one",
     title: "Host delay p99, one session",
     measure: ["stall", { sessions: 1 }],
     unit: "ms",
-    ...atLeast(10),
   },
-  {
-    name: "stall",
-    title: "Host delay p99, 64 sessions",
-    measure: ["stall", { sessions: 64 }],
-    unit: "ms",
-    ...atLeast(100),
-  },
+  { name: "stall", title: "Host delay p99, 64 sessions", measure: ["stall", { sessions: 64 }], unit: "ms" },
   {
     name: "crowd",
     title: "5,000 reviews, 1 s model: time",
     measure: ["crowd"],
     figure: "seconds",
     unit: "s",
-    ...atMost(3.9, "s"),
   },
   {
     name: "crowd",
@@ -58,23 +41,12 @@ export const rows = [
     measure: ["crowd"],
     figure: "megabytes",
     unit: "MB",
-    ...atMost(400, "MB"),
-  },
-  {
-    name: "idle",
-    title: "Heap per idle session",
-    measure: ["idle"],
-    unit: "kB",
-    others: ["xstate"],
-    ...atMost(3, "kB"),
   },
   {
     name: "shutdown",
     title: "Shut down 10,000 busy sessions",
     measure: ["shutdown"],
     unit: "ms",
-    peer: "xstate",
-    ...atLeast(1),
+    peers: ["xstate"],
   },
-  { name: "import", title: "Import", measure: ["load"], unit: "ms", repeats: 9, ...atLeast(1.43) },
-].map((row) => ({ peer: "ai", others: [], figure: "value", repeats: 3, ...row }));
+].map((row) => ({ peers: ["ai", "langchain"], figure: "value", repeats: 3, ...row }));

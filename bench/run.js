@@ -1,17 +1,15 @@
-// npm run bench -- [ROW...] [--json] [--chart FILE.svg]
+// npm run bench -- [ROW...] [--json]
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { markdownTable } from "markdown-table";
 import { rows } from "./rows.js";
-import { chart } from "./support/chart.js";
 import { median, show } from "./support/figures.js";
 
 const { values, positionals: names } = parseArgs({
   allowPositionals: true,
-  options: { json: { type: "boolean" }, chart: { type: "string" } },
+  options: { json: { type: "boolean" } },
 });
 const known = [...new Set(rows.map(({ name }) => name))];
 if (names.some((name) => !known.includes(name))) {
@@ -33,10 +31,10 @@ function runCell(stack, [measure, options = {}]) {
 const samplesByName = new Map();
 
 /** The stacks take turns, so that a slow spell of the machine falls on all of them. */
-function samplesOf({ name, measure, peer, others, repeats }) {
+function samplesOf({ name, measure, peers, limit = [], repeats }) {
   if (samplesByName.has(name)) return samplesByName.get(name);
   if (process.stderr.isTTY) console.error(`Measuring ${name}`);
-  const samples = Object.fromEntries(["hustle", peer, ...others].map((stack) => [stack, []]));
+  const samples = Object.fromEntries(["hustle", peers, limit].flat().map((stack) => [stack, []]));
   for (let repeat = 0; repeat < repeats; repeat++) {
     for (const [stack, taken] of Object.entries(samples)) taken.push(runCell(stack, measure));
   }
@@ -46,13 +44,15 @@ function samplesOf({ name, measure, peer, others, repeats }) {
 const results = rows
   .filter(({ name }) => names.length === 0 || names.includes(name))
   .map((row) => {
-    const { name, title, unit, peer, target } = row;
+    const { name, title, unit, peers } = row;
     const samples = Object.entries(samplesOf(row)).map(([stack, taken]) => [
       stack,
       taken.map((figures) => figures[row.figure]),
     ]);
     const medians = Object.fromEntries(samples.map(([stack, taken]) => [stack, median(taken)]));
-    const advantage = unit === "/s" ? medians.hustle / medians[peer] : medians[peer] / medians.hustle;
+    const advantageOver = (peer) =>
+      unit === "/s" ? medians.hustle / medians[peer] : medians[peer] / medians.hustle;
+    const [peer] = peers.toSorted((a, b) => advantageOver(a) - advantageOver(b));
     return {
       name,
       title,
@@ -60,29 +60,24 @@ const results = rows
       peer,
       medians,
       samples: Object.fromEntries(samples),
-      advantage,
-      target,
-      met: row.isMet({ ours: medians.hustle, advantage }),
+      advantage: advantageOver(peer),
     };
   });
 
 const machine = `Node ${process.versions.node}, ${process.platform}, ${availableParallelism()} cores of ${cpus()[0].model}`;
-if (values.chart) writeFileSync(values.chart, chart(results.filter(({ unit }) => unit === "/s")));
 if (values.json) console.log(JSON.stringify({ machine, results }, null, 2));
 else {
   const lines = results.map(
-    ({ title, unit, peer, medians: { hustle, [peer]: theirs, ...rest }, advantage, target, met }) => [
+    ({ title, unit, peer, medians: { hustle, [peer]: theirs, ...rest }, advantage }) => [
       `${title} (${unit})`,
       show(hustle),
       `${peer} ${show(theirs)}`,
       `${show(advantage)}×`,
-      `${target}: ${met ? "met" : "missed"}`,
       Object.entries(rest)
         .map(([stack, value]) => `${stack} ${show(value)}`)
         .join(", "),
     ],
   );
-  console.log(
-    `${machine}\n\n${markdownTable([["Workload", "hustle", "Peer", "Better by", "Target", "Others"], ...lines], { align: ["l", "r", "l", "r"] })}`,
-  );
+  const headings = ["Workload", "hustle", "Best peer", "Better by", "Others"];
+  console.log(`${machine}\n\n${markdownTable([headings, ...lines], { align: ["l", "r", "l", "r"] })}`);
 }

@@ -1,5 +1,5 @@
-// What a careful user writes around a model call: a queue, a deadline, two audit records, and a log of messages
-// and summaries. It leaves out what this library adds, such as validating messages and rechecking evidence.
+// What a careful user writes around a model call: a queue, a deadline, two audit records, and a log of messages,
+// summaries and verdicts. It leaves out what this library adds, such as validating messages and rechecking evidence.
 import { randomUUID } from "node:crypto";
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { resolve, sep } from "node:path";
@@ -130,8 +130,9 @@ export function byHand({ folder, durable, groupsCommits }, { summarize, assess, 
         userMessages: session.view.filter(({ role }) => role === "user").map(({ content }) => content),
         action: ACTION,
       });
-      const { recommendation, risk } = await run(session, "review", (signal) => assess(input, signal));
-      return risk === "critical" ? "ask" : recommendation;
+      const decisionOn = ({ recommendation, risk }) => (risk === "critical" ? "ask" : recommendation);
+      const verdictOf = (assessment) => [{ action: ACTION, decision: decisionOn(assessment), assessment }];
+      return decisionOn(await run(session, "review", (signal) => assess(input, signal), verdictOf));
     },
     shutdown() {},
     auditCount: log.auditCount,

@@ -12,9 +12,9 @@ class FakeChatModel extends BaseChatModel {
   }
 
   async _generate(messages, { hasTools }) {
-    await oneTurn();
+    await this.wait();
     const results = messages.filter(({ type }) => type === "tool").map(({ content }) => content);
-    const { text = "", calls = [] } = reply({ hasTools, results });
+    const { text = "", calls = [] } = reply({ hasTools, results, burns: this.burns });
     return {
       generations: [
         {
@@ -30,7 +30,7 @@ class FakeChatModel extends BaseChatModel {
 }
 
 export function start(options) {
-  const model = new FakeChatModel({});
+  const model = Object.assign(new FakeChatModel({}), { wait: options.wait ?? oneTurn, burns: options.burns });
   const tools = Object.fromEntries(
     Object.entries(toolsFor(options)).map(([name, run]) => [name, tool(run, { name, schema: pathInput })]),
   );

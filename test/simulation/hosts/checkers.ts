@@ -45,6 +45,15 @@ export const checkers = {
     for (const { live, restored } of eventsOf(world, "restored")) deepStrictEqual(restored, live);
   },
 
+  "a fork has its source's first messages, with their origins"(world) {
+    for (const { source, at, copy } of eventsOf(world, "forked")) {
+      deepStrictEqual(
+        [copy.history, copy.origins],
+        [source.history.slice(0, at), source.origins.slice(0, at)],
+      );
+    }
+  },
+
   "a call fails only for a reason of the schedule's making"(world) {
     const expected = ["overtaken", "fenced", "provider_error"];
     for (const { error } of eventsOf(world, "failed")) {
@@ -61,6 +70,8 @@ export function casesOf(world) {
   const shown = eventsOf(world, "shown");
   return [
     ...eventsOf(world, "failed").map(({ error }) => error.reason),
+    eventsOf(world, "restored").some(({ wasEvicted }) => wasEvicted) && "evicted",
+    eventsOf(world, "forked").some(({ copy }) => copy.summaries.length > 0) && "forked with a summary",
     shown.some(({ view }) => view.some(({ summary }) => summary)) && "summarized",
     shown.some(({ passed }) => passed.some(({ summary }) => summary)) && "handed back",
     shown.some(({ view }) => JSON.stringify(view).includes("abandoned")) && "abandoned",
@@ -76,4 +87,6 @@ export const hardCases = [
   "handed back",
   "abandoned",
   "refused subagent",
+  "evicted",
+  "forked with a summary",
 ];

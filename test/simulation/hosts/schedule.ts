@@ -21,6 +21,7 @@ const step = fc.record({
     subagent: 1,
     compact: 1,
     restore: 2,
+    evict: 1,
     fork: 1,
     changeLens: 1,
   }),
