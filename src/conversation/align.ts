@@ -54,7 +54,9 @@ export async function align(
     const resembles = isReminder
       ? host.origin(index) === "host"
       : mayBeSameMessage(message, host.message(index));
-    return resembles && nextHeld(at + 1) < ours.length && goesOn(at, their);
+    const isFollowed =
+      nextHeld(nextHeld(at + 1) + 1) < ours.length && their + CONVINCING_RUN <= indexes.length;
+    return resembles && isFollowed && goesOn(at, their);
   }
 
   /** Looks where the message most likely is, and only then everywhere. */

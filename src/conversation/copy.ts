@@ -16,6 +16,8 @@ export async function recordsOfStart(
   loopId: string,
 ): Promise<ConversationRecord[]> {
   const refusals = standingRefusals(source, loopId);
+  // A rewind to nothing would clear the words that are out of sight, though they came before the first message.
+  const beforeAll = source.authority.outOfSight;
   if (length < source.history.length) source.apply({ type: "Rewind", loopId, length });
   const entries = source.history.slice(0);
   const host = new HostHistory(
@@ -26,7 +28,8 @@ export async function recordsOfStart(
   const batch = new Batch({ loopId });
 
   // Words that are out of sight get there in the copy as they did here: by a rewind that keeps them.
-  const lost = source.authority.outOfSight.map((content) => ({ role: "user", content }));
+  const outOfSight = length === 0 ? beforeAll : source.authority.outOfSight;
+  const lost = outOfSight.map((content) => ({ role: "user", content }));
   await batch.addInTurns(new HostHistory(lost, () => "user"), lost.keys());
   const rewinds = lost.length > 0 ? 1 : 0;
   if (rewinds > 0) batch.push({ type: "Rewind", loopId, length: 0, keepsWords: true });
