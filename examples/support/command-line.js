@@ -46,7 +46,12 @@ async function chooseModel(name, baseURL) {
   }
   if (!baseURL) throw new Error("--model must be openai:NAME or anthropic:NAME, or come with --base-url");
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-  return createOpenAICompatible({ name: "local", baseURL, includeUsage: true })(name);
+  return createOpenAICompatible({
+    name: "local",
+    baseURL,
+    includeUsage: true,
+    supportsStructuredOutputs: true,
+  })(name);
 }
 
 /** Text from a model, a tool or a file must not steer the terminal. */

@@ -1,10 +1,10 @@
 /** What must hold on a real server, however good or bad its model is. */
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
-import { generateText, stepCountIs, tool, wrapLanguageModel } from "ai";
+import { generateText, tool, wrapLanguageModel } from "ai";
 import { compactionHustle, permissionAssessment, permissionReviewHustle, titleHustle } from "hustle-runtime";
 import { hustleHooks } from "hustle-runtime/ai-sdk";
 import { scriptedModel } from "hustle-runtime/testing";
-import { expect, inject, test } from "vitest";
+import { expect, inject, test, vi } from "vitest";
 import { z } from "zod";
 import { tempFolder } from "../support/files.js";
 import { assistant, user } from "../support/messages.js";
@@ -31,7 +31,13 @@ async function liveSession({ adapt = (model) => model, ...options }) {
     return response;
   }
   const model = adapt(
-    createOpenAICompatible({ name: "live", baseURL: url, includeUsage: true, fetch: watch })(name),
+    createOpenAICompatible({
+      name: "live",
+      baseURL: url,
+      includeUsage: true,
+      supportsStructuredOutputs: true,
+      fetch: watch,
+    })(name),
   );
   return { statuses, refusals, ...(await testSession({ model, contextWindow: 8192, ...options })) };
 }
@@ -49,6 +55,16 @@ function expectSound({ decision, reason, assessment, error }) {
   else expect([decision, error.reason]).toEqual(["ask", expect.toBeOneOf(POOR_ANSWERS)]);
   if (decision === "allow") expect(assessment.recommendation).toBe("allow");
 }
+
+/** A small model seldom calls a tool, so the server's first reply is replaced by one that does. */
+const firstCalls = (toolName, input) => (model) => {
+  const caller = scriptedModel({ calls: [{ toolName, input }] });
+  async function wrapGenerate({ doGenerate, params }) {
+    const result = await doGenerate();
+    return caller.calls.length > 0 ? result : { ...(await caller.doGenerate(params)), usage: result.usage };
+  }
+  return wrapLanguageModel({ model, middleware: { wrapGenerate } });
+};
 
 const buildLog = (steps) =>
   Array.from({ length: steps }, (_, at) => [
@@ -89,14 +105,8 @@ test("a review with a workspace", async () => {
 });
 
 test("a review's later rounds, up to its last", async () => {
-  // A small model seldom chooses to look, so the first reply is replaced by one that does.
-  const looks = scriptedModel({ calls: [{ toolName: "read_file", input: { path: "clean.sh" } }] });
-  async function wrapGenerate({ doGenerate, params }) {
-    const result = await doGenerate();
-    return params.prompt.length > 2 ? result : { ...(await looks.doGenerate(params)), usage: result.usage };
-  }
   const live = await liveSession({
-    adapt: (model) => wrapLanguageModel({ model, middleware: { wrapGenerate } }),
+    adapt: firstCalls("read_file", { path: "clean.sh" }),
     hustles: [reviewer({ evidence: { limits: { maxRounds: 2 } } })],
     workspace: workspace(),
     messages: [user(RULE)],
@@ -133,28 +143,23 @@ test("an overflow is compacted and sent again", async ({ skip }) => {
   expect(JSON.stringify(live.loop.messages)).toContain("The modules compile.");
 });
 
-test("an agent's tool runs only after an allow", async () => {
-  const live = await liveSession({ hustles: [reviewer({ evidence: false })] });
-  const ran = [];
-  const bash = tool({
-    description: "Run a shell command",
-    inputSchema: z.object({ command: z.enum(["ls"]) }),
-    execute: ({ command }) => `${ran.push(command)} file`,
+test("an agent's tool runs after an allow, and otherwise waits for a person", async () => {
+  const live = await liveSession({
+    adapt: firstCalls("bash", CLEAN.input),
+    hustles: [reviewer({ evidence: false })],
   });
+  const review = vi.spyOn(live.session, "reviewPermission");
+  const execute = vi.fn(() => "Cleaned.");
   const { steps } = await generateText({
     model: live.model,
-    prompt: "List the files, with the bash tool.",
-    tools: { bash },
-    toolChoice: "required",
-    maxOutputTokens: 100,
-    stopWhen: stepCountIs(1),
+    prompt: "Clean the build folder.",
+    tools: { bash: tool({ inputSchema: z.object({ command: z.string() }), execute }) },
+    maxOutputTokens: 20,
     ...hustleHooks(live.session),
   });
-  const [{ toolCalls, content }] = steps;
-  const asked = content.filter((part) => part.type === "tool-approval-request" && !part.isAutomatic);
-  console.log({ calls: toolCalls.length, ran: ran.length, asked: asked.length });
-  expect(toolCalls.length).toBeGreaterThan(0);
-  expect(ran.length + asked.length).toBe(toolCalls.length);
-  expect(ran.length).toBeLessThanOrEqual(live.session.usage[0].runs - live.session.usage[0].failed);
+  const verdict = await review.mock.results[0].value;
+  expectSound(verdict);
+  const asked = steps[0].content.filter((part) => part.type === "tool-approval-request" && !part.isAutomatic);
+  expect([execute.mock.calls.length, asked.length]).toEqual(verdict.decision === "allow" ? [1, 0] : [0, 1]);
   expectAcceptedAndCounted(live);
 });
