@@ -1,21 +1,21 @@
 // The table's rows. Each is compared with the fastest of its `peers`; `floor` is shown beside them as the limit.
 // The target is twice that peer's throughput on the durable rows.
 const jobs = [
-  ["compact", "Compact, in memory", { job: "compact", durable: false }],
-  ["compact-durable", "Compact, durable", { job: "compact", durable: true }],
-  ["review", "Review, in memory", { job: "review", durable: false }],
-  ["review-durable", "Review, durable", { job: "review", durable: true }],
+  { name: "compact", title: "Compact, in memory", options: { job: "compact", durable: false } },
+  { name: "compact-durable", title: "Compact, durable", options: { job: "compact", durable: true } },
+  { name: "review", title: "Review, in memory", options: { job: "review", durable: false } },
+  { name: "review-durable", title: "Review, durable", options: { job: "review", durable: true } },
 ];
 
 export const rows = [
-  ...jobs.map(([name, title, options]) => ({
+  ...jobs.map(({ name, title, options }) => ({
     name,
     title: `${title}, 64 sessions`,
     measure: ["throughput", options],
     unit: "/s",
     limit: "floor",
   })),
-  ...jobs.map(([name, title, options]) => ({
+  ...jobs.map(({ name, title, options }) => ({
     name: `${name}-one`,
     title: `${title}, one session`,
     measure: ["latency", options],

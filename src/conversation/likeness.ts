@@ -38,8 +38,9 @@ export function isSameMessage(ours: Message, theirs: Message): boolean {
 
 /** Perhaps the same message. That is believed only if the messages after it are the same too. */
 export function mayBeSameMessage(ours: Message, theirs: Message): boolean {
-  if (ours.role !== theirs.role || !callsOf(theirs).every((call) => callsOf(ours).some(isCall(call))))
+  if (ours.role !== theirs.role || !callsOf(theirs).every((call) => callsOf(ours).some(isCall(call)))) {
     return false;
+  }
   const [whole, text] = [textOf(ours), textOf(theirs)];
   const isCutShort =
     ours.role === "assistant" && text.length < whole.length && text.startsWith(whole.slice(0, KEPT_START));

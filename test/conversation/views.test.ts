@@ -31,8 +31,12 @@ test("a compacted chat alternates as its history did", async () => {
 
 test("an abandoned call is closed, after its neighbour's result, and the AI SDK takes the view", async () => {
   const messages = [
-    ...[user("Go."), assistant(call("a")), user("Stop.")],
-    ...[assistant(call("b"), call("c")), tool(result("b", "B")), user("Again.")],
+    user("Go."),
+    assistant(call("a")),
+    user("Stop."),
+    assistant(call("b"), call("c")),
+    tool(result("b", "B")),
+    user("Again."),
   ];
   const { loop } = await testSession({ messages });
   expect(rolesOf(loop.messages)).toBe("user assistant tool assistant user assistant tool tool user");

@@ -134,12 +134,14 @@ class World {
     const passed = this.hasDatedSystem ? [system(`It is 9:${10 + (this.labels % 50)}.`), ...marked] : marked;
     await harness.send(passed, async (view) => {
       this.trace.push({ type: "shown", view, passed, truth: told });
-      for (const label of labelsIn(seen.filter((one) => one.role === "user" && !one.summary)))
+      for (const label of labelsIn(seen.filter((one) => one.role === "user" && !one.summary))) {
         this.heard.add(label);
+      }
       const [asked, answer] = seen.slice(-2).map(({ content }) => content.at(-1));
       if (answer?.output?.type === "execution-denied" && asked.input) this.refuse(asked.input, sessionId);
-      if (truth === this.latest)
+      if (truth === this.latest) {
         this.lastView = { messages: view.filter(({ role }) => role !== "system"), of: told };
+      }
       if (isSlow) await this.gate();
       return { message, inputTokens: Math.round(JSON.stringify(view).length / 4) };
     });
