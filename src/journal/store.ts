@@ -29,6 +29,8 @@ export interface Inactivity {
 }
 
 export interface Store {
+  /** @internal Where it keeps its journals, if that is on this machine. */
+  readonly place?: "memory" | { readonly file: string };
   /**
    * Gives the caller an epoch that this id has never had, even before a deletion, and so fences every
    * earlier writer. With `create`, a missing session is made. Returns nothing, and fences nobody, if the

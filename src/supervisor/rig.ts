@@ -14,18 +14,19 @@ import { label, Sessions, type RigParts } from "./sessions.js";
 const ownerRef = is.options({ owner: label });
 
 export function defineRig(options: RigOptions): Rig {
-  return new Rig(options);
+  return new Rig(parseRigOptions(options));
 }
 
 /** The root of the tree. It owns the store and the evidence workers, and starts neither until it must. */
 export class Rig extends Sessions {
+  readonly #settings: RigSettings;
   readonly #parts: RigParts;
   #stopped: Promise<void> | undefined;
   #isTornDown = false;
 
   /** @internal */
-  constructor(options: RigOptions) {
-    const services = servicesFor(parseRigOptions(options));
+  constructor(settings: RigSettings) {
+    const services = servicesFor(settings);
     const parts: RigParts = {
       services,
       residents: new ResidentSessions(services),
@@ -34,7 +35,13 @@ export class Rig extends Sessions {
       },
     };
     super(parts);
+    this.#settings = settings;
     this.#parts = parts;
+  }
+
+  /** @internal A second rig with some settings changed. The `hustle` of another installed copy may call this. */
+  derive(change: (own: RigSettings) => Partial<RigSettings>): Rig {
+    return new Rig({ ...this.#settings, ...change(this.#settings) });
   }
 
   /** The same methods for sessions, confined to one owner's. It costs nothing, so make one for each request. */

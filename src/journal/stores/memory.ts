@@ -18,6 +18,7 @@ export function memoryStore(): Store {
   let lastEpoch = 0;
 
   return {
+    place: "memory",
     async open(id, { create, owner }) {
       if (create && !journals.has(id)) {
         const now = Date.now();

@@ -62,7 +62,7 @@ export function sqliteStore(path: string, options?: SqliteOptions): Store {
     return result;
   }
 
-  return new DatabaseStore({
+  const store = new DatabaseStore({
     open: remote("open"),
     commit: remote("commit"),
     read: remote("read"),
@@ -75,6 +75,7 @@ export function sqliteStore(path: string, options?: SqliteOptions): Store {
       if (thread?.isAlive) await thread.close();
     },
   });
+  return Object.assign(store, { place: { file: file.path } });
 }
 
 class SqliteThread {
