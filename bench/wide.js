@@ -7,6 +7,7 @@ import { median, show } from "./support/figures.js";
 import { conversation } from "./support/workload.js";
 import { adapterCases } from "./wide/adapters.js";
 import { shutDownRigs } from "./wide/rigs.js";
+import { serverCases } from "./wide/servers.js";
 import { sessionCases } from "./wide/sessions.js";
 import { toolCases } from "./wide/tools.js";
 
@@ -39,7 +40,12 @@ async function measure(prepare, size) {
 }
 
 const lines = [];
-for (const { name, size, unit, prepare } of [...sessionCases(messages), ...toolCases, ...adapterCases]) {
+for (const { name, size, unit, prepare } of [
+  ...sessionCases(messages),
+  ...serverCases(messages),
+  ...toolCases,
+  ...adapterCases,
+]) {
   if (names.length > 0 && !names.some((wanted) => name.includes(wanted))) continue;
   await measureOnce(prepare, size);
   const [usual, large] = [await measure(prepare, size), await measure(prepare, size * 10)];
