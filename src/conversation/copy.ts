@@ -2,6 +2,7 @@
 import { deepFreeze } from "../support/data.js";
 import { Batch } from "./batch.js";
 import type { Conversation } from "./conversation.js";
+import { revisions } from "./diff.js";
 import { isHeld } from "./history.js";
 import { HostHistory } from "./host-history.js";
 import type { Answered, ConversationRecord } from "./records.js";
@@ -42,7 +43,7 @@ export async function recordsOfStart(
   const moves = entries
     .filter((entry) => !isHeld(entry))
     .map(({ position, presence }) => ({ from: position, to: position + 1, presence }));
-  if (moves.length > 0) batch.push(deepFreeze({ type: "Revision", loopId, moves, edits: [] }));
+  for (const revision of revisions(loopId, moves, [])) batch.push(deepFreeze(revision));
   return [...batch.records, ...refusals];
 }
 

@@ -8,7 +8,7 @@
  *   our own view          its summary stands for all that it covers, and the rest is read as above
  *   another conversation  Rewind that keeps the words, Messages
  */
-import { paced } from "../support/async.js";
+import { MESSAGES_PER_TURN, paced } from "../support/async.js";
 import { deepFreeze } from "../support/data.js";
 import { textOf } from "../transcript/message.js";
 import { isFiller, isSummary } from "./additions.js";
@@ -19,7 +19,7 @@ import { isHeld, type Entry, type History } from "./history.js";
 import type { HostHistory } from "./host-history.js";
 import { isMergedInto, isTraffic } from "./likeness.js";
 import { patchesBetween } from "./patch.js";
-import type { Edit, Move, Presence } from "./records.js";
+import type { Edit, Move, Presence, Revision } from "./records.js";
 import { quoted } from "./summary-message.js";
 
 export interface Difference {
@@ -49,10 +49,11 @@ export async function diff(
     [...host.given.keys()].filter((index) => !own.has(index) && !isFiller(host.given[index])),
   );
   const length = Math.max(covered, endOf(pairs.at(-1), history, host));
+  const pace = paced();
+  if (pace.isDue(length)) await pace.breathe();
   const moves = movesOf(history.slice(covered, length), pairs);
   const indexes = new Map<number, number>();
   const edits: Edit[] = [];
-  const pace = paced();
   for (const { entry, index } of pairs) {
     indexes.set(entry.position, index);
     if (pace.isDue()) await pace.breathe();
@@ -60,10 +61,10 @@ export async function diff(
     const patches = patchesBetween(entry.message, host.message(index));
     if (patches.length > 0) edits.push({ position: entry.position, patches });
   }
-  if (moves.length + edits.length > 0) {
-    const binary = edits.some(({ position }) => host.snapshot(indexes.get(position)!).binary);
-    const { loopId } = batch;
-    batch.push(deepFreeze({ type: "Revision", loopId, moves, edits, ...(binary && { binary }) }));
+  for (const revision of revisions(batch.loopId, moves, edits)) {
+    const binary = revision.edits.some(({ position }) => host.snapshot(indexes.get(position)!).binary);
+    batch.push(deepFreeze({ ...revision, ...(binary && { binary }) }));
+    if (pace.isDue(revision.edits.length)) await pace.breathe();
   }
 
   const rewound = history.slice(length);
@@ -79,8 +80,29 @@ export async function diff(
   }
   const changesPast = batch.records.length > 0;
   await batch.addInTurns(host, unpaired);
-  unpaired.forEach((index, at) => indexes.set(length + at, index));
+  for (const [at, index] of unpaired.entries()) {
+    indexes.set(length + at, index);
+    if (pace.isDue()) await pace.breathe();
+  }
   return { indexes, changesPast, isUnrelated: !isRelated && rewound.length > 0 };
+}
+
+/** One record, unless that would take more than a turn of the event loop to fold. */
+export function* revisions(
+  loopId: string,
+  moves: readonly Move[],
+  edits: readonly Edit[],
+): Generator<Revision> {
+  let open = { moves: [] as Move[], edits: [] as Edit[] };
+  let size = 0;
+  for (const change of [...moves, ...edits]) {
+    if ("patches" in change) open.edits.push(change);
+    else open.moves.push(change);
+    if ((size += "patches" in change ? 1 : change.to - change.from) < MESSAGES_PER_TURN) continue;
+    yield { type: "Revision", loopId, ...open };
+    [open, size] = [{ moves: [], edits: [] }, 0];
+  }
+  if (size > 0) yield { type: "Revision", loopId, ...open };
 }
 
 /** Where our messages end that the host still has. Clients merge a run of tool messages into its first. */
@@ -120,18 +142,19 @@ function handedBack(conversation: Conversation, host: HostHistory): { covered: n
 
 /** What came back into the host's history, and what went missing from it. */
 function movesOf(entries: readonly Entry[], pairs: readonly Pair[]): Move[] {
-  const paired = new Set(pairs.map(({ entry }) => entry));
-  const moves: Move[] = [];
+  const moves: { -readonly [Field in keyof Move]: Move[Field] }[] = [];
   const move = ({ position }: Entry, presence: Presence) => {
     const last = moves.at(-1);
-    if (last?.to === position && last.presence === presence) {
-      moves[moves.length - 1] = { ...last, to: position + 1 };
+    if (last?.to === position && last.presence === presence && last.to - last.from < MESSAGES_PER_TURN) {
+      last.to++;
     } else moves.push({ from: position, to: position + 1, presence });
   };
   let missing: Entry[] = [];
   let isAtFront = entries[0]?.position === 0;
+  let next = 0;
   for (const entry of entries) {
-    if (!paired.has(entry)) {
+    while (next < pairs.length && pairs[next]!.entry.position < entry.position) next++;
+    if (pairs[next]?.entry !== entry) {
       if (isHeld(entry)) missing.push(entry);
       continue;
     }

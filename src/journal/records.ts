@@ -4,6 +4,7 @@ import type { Descriptor } from "../definition/descriptor.js";
 import type { AuditedFailure } from "../errors.js";
 import type { ModelKey } from "../inference/model.js";
 import type { Usage } from "../inference/usage.js";
+import { sum } from "../support/data.js";
 
 interface Audited {
   readonly runId: string;
@@ -114,6 +115,7 @@ export type JournalRecord =
 
 /** How much work it is to fold, in messages. */
 export function weightOf(record: JournalRecord): number {
+  if (record.type === "Revision") return record.edits.length + sum(record.moves, ({ from, to }) => to - from);
   return record.type === "Messages" ? record.messages.length : 1;
 }
 

@@ -55,9 +55,11 @@ export class ResidentSessions {
   delete(id: string, check?: () => Promise<unknown>): Promise<void> {
     return this.#inTurn(id, async () => {
       await check?.();
-      await this.#services.store.delete(id);
       const resident = this.#byId.get(id);
-      resident?.runtime.deref()?.giveUp(fenced(id, "deleted"));
+      const runtime = resident?.runtime.deref();
+      if (runtime) runtime.expectsLoss = true;
+      await this.#services.store.delete(id);
+      runtime?.journal.fail(fenced(id, "deleted"));
       await this.#end(resident);
     });
   }

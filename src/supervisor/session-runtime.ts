@@ -1,7 +1,7 @@
 /** The inside of an open session. It puts the journal, the supervisor and the loops together, and decides nothing. */
 import type { RunContext } from "../actors/run-protocol.js";
 import type { Participation } from "../definition/hustle.js";
-import type { HustleError, StoreError } from "../errors.js";
+import type { HustleError } from "../errors.js";
 import type { EvidencePool } from "../evidence/pool.js";
 import type { FacilitySession } from "../facilities/facility.js";
 import type { Reviewer } from "../facilities/review/review.js";
@@ -44,8 +44,8 @@ export class SessionRuntime {
   readonly reviewer: Reviewer;
   /** The session as its facilities know it. */
   readonly scope: FacilitySession<SessionEvents>;
-  /** Whether the rig itself is finding out, or has seen to it, that the session is lost. */
-  #expectsLoss = false;
+  /** Whether the rig itself is deleting the session, or finding out that it is lost. */
+  expectsLoss = false;
 
   constructor(rig: RigServices, { state, epoch, owner, workspace }: Restored, onStopped: () => void) {
     this.id = state.sessionId;
@@ -97,19 +97,14 @@ export class SessionRuntime {
   /** Faults the session if it has been taken over or deleted. An empty write stores nothing, but is fenced like any. */
   async checkEpoch(): Promise<void> {
     if (this.supervisor.refusal) return;
-    this.#expectsLoss = true;
+    this.expectsLoss = true;
     await this.journal.write([]).catch(ignore);
-    this.#expectsLoss = this.journal.fault?.reason === "fenced";
-  }
-
-  giveUp(error: StoreError): void {
-    this.#expectsLoss = true;
-    this.journal.fail(error);
+    this.expectsLoss = this.journal.fault?.reason === "fenced";
   }
 
   /** A loss that the rig expected is routine on a server, so only the session's own listeners hear of it. */
   readonly #reportFault = (error: HustleError): void => {
-    if (this.#expectsLoss && error.reason === "fenced") this.events.emitToHolders("fault", error);
+    if (this.expectsLoss && error.reason === "fenced") this.events.emitToHolders("fault", error);
     else this.events.emit("fault", error);
   };
 

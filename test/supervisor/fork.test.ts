@@ -88,3 +88,23 @@ test("a fork that fails leaves nothing behind", async () => {
   expect(await rejection(rig.forkSession(session.id))).toMatchObject({ reason: "unavailable" });
   expect(await collect(rig.listSessions())).toMatchObject([{ id: session.id }]);
 });
+
+test("a window over thousands of messages is stored in several records, and restores and forks alike", async () => {
+  const store = memoryStore();
+  const { rig, session, loop } = await testSession({ store, contextWindow: 1e9 });
+  const history = [
+    user("Begin."),
+    ...toolSteps(1500, { length: 10 }),
+    user("Go on."),
+    ...toolSteps(2, { from: 1500 }),
+  ];
+  await loop.sync(history);
+  await loop.sync(history.slice(-5));
+  expect((await store.read(session.id, 0)).filter(({ type }) => type === "Revision")).toHaveLength(3);
+  const fork = await rig.forkSession(session.id);
+  for (const each of [session, fork]) {
+    expect(await loopOf(rig, each)).toMatchObject({ history, messages: history.slice(-5) });
+    await each.loop().sync(history);
+    expect(each.loop().messages).toEqual(history);
+  }
+});
