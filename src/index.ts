@@ -54,4 +54,5 @@ export { defineRig, type Rig } from "./supervisor/rig.js";
 export type { Session } from "./supervisor/session.js";
 export type { ForkOptions, OpenOptions, Sessions } from "./supervisor/sessions.js";
 export type { TreeSnapshot } from "./supervisor/supervisor.js";
+export type { StoredVerdict } from "./supervisor/verdicts.js";
 export type { Message, MessageInput } from "./transcript/message.js";

@@ -1,7 +1,9 @@
 /** What a facility asks of the actor tree, and all that it knows of it. */
 import type { HustleSpec } from "../definition/hustle.js";
 import type { HustleError } from "../errors.js";
+import type { CachePlan } from "../inference/model.js";
 import type { Usage } from "../inference/usage.js";
+import type { JournalRecord } from "../journal/records.js";
 
 export type Outcome<Output> =
   | {
@@ -16,6 +18,8 @@ export type Outcome<Output> =
       readonly ok: false;
       readonly runId: string;
       readonly error: HustleError;
+      /** If it was interrupted, how long the model had then been keeping it waiting. */
+      readonly silentMs: number;
       readonly usage: Usage | undefined;
     };
 
@@ -23,6 +27,7 @@ export interface Invocation<Output = unknown, Result = unknown> {
   readonly spec: HustleSpec;
   readonly loop: { readonly id: string; resolveModel(): unknown };
   readonly input: string;
+  readonly cache?: CachePlan;
   /** How much evidence the model's window has room for, if that is known. */
   readonly evidenceBytes?: number;
   readonly signal?: AbortSignal;
@@ -30,6 +35,8 @@ export interface Invocation<Output = unknown, Result = unknown> {
   readonly notAfter?: number;
   /** Turns the model's text, or its parsed structured output, into the facility's. Throws if it is no good. */
   validate(output: unknown): Output;
+  /** Records that share the commit of `HustleCompleted`, and so are durable exactly if that is. */
+  recordsBeside?(result: { runId: string; output: Output; restsOnEvidence: boolean }): readonly JournalRecord[];
   /** Called exactly once for each admitted run, after its terminal record. */
   finalize(outcome: Outcome<Output>): Result | Promise<Result>;
 }

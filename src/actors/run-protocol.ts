@@ -1,6 +1,6 @@
 /** A run's states, the messages that it takes, and what it needs from its session. */
 import type { HustleError, Interruption } from "../errors.js";
-import type { AuditRecord } from "../journal/records.js";
+import type { AuditRecord, JournalRecord } from "../journal/records.js";
 import type { Surroundings } from "./work.js";
 
 export type RunState = "starting" | "waiting" | "working" | "stopping" | "recording" | "finalizing" | "done";
@@ -22,6 +22,6 @@ export type RunMessage =
 export interface RunContext extends Surroundings {
   readonly limits: { readonly finalizationTimeoutMs: number; readonly workerDrainTimeoutMs: number };
   /** Resolves when the record is durable. */
-  record(record: AuditRecord): Promise<void>;
+  record(record: AuditRecord, beside?: readonly JournalRecord[]): Promise<void>;
   reportFault(error: HustleError): void;
 }

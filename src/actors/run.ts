@@ -135,11 +135,13 @@ export class Run extends Actor<RunMessage> {
   /** The journal's own deadline bounds this state. */
   #record(failure: WorkFailure | undefined, output?: unknown): void {
     const terminal = this.#audit.ended(this.#work, failure?.failure);
+    const result = { runId: this.id, output, restsOnEvidence: this.#work.restsOnEvidence };
+    const beside = failure ? undefined : this.invocation.recordsBeside?.(result);
     this.state = "recording";
     this.#failure = failure;
     this.#output = output;
     clearTimeout(this.#timer);
-    this.#context.record(terminal).then(
+    this.#context.record(terminal, beside).then(
       () => this.send({ type: "recorded" }),
       (cause: StoreError) => {
         // A run that the store's fault canceled has no more to tell than that fault.
@@ -156,7 +158,7 @@ export class Run extends Actor<RunMessage> {
     this.state = "finalizing";
     const [runId, usage, output] = [this.id, this.#work.usage, this.#output];
     const outcome: Outcome<unknown> = error
-      ? { ok: false, runId, usage, error }
+      ? { ok: false, runId, usage, error, silentMs: this.#work.silentMs }
       : { ok: true, runId, usage, output, isEvidenceUnchanged: () => this.#work.isEvidenceUnchanged() };
     const result = this.invocation.finalize(outcome);
     if (!(result instanceof Promise)) return this.send({ type: "finalized", result });

@@ -23,6 +23,8 @@ export interface Surroundings {
 export class Work {
   model: ModelKey | undefined;
   usage: Usage | undefined;
+  silentMs = 0;
+  #calledAt: number | undefined;
   #stage: "queue" | "model_resolution" | "inference" = "queue";
   readonly #invocation: Invocation;
   readonly #surroundings: Surroundings;
@@ -48,9 +50,14 @@ export class Work {
   interrupt(reason: Interruption, cause?: unknown): WorkFailure {
     const inEvidence = this.#dialogue && new EvidenceError(reason === "timeout" ? "deadline" : "canceled");
     const failure = new WorkFailure({ stage: this.#stage, reason }, cause ?? inEvidence);
+    if (this.#calledAt !== undefined) this.silentMs = performance.now() - this.#calledAt;
     this.#dialogue?.cancel();
     this.#controller?.abort(failure);
     return failure;
+  }
+
+  get restsOnEvidence(): boolean {
+    return this.#dialogue?.hasObserved ?? false;
   }
 
   async isEvidenceUnchanged(): Promise<boolean> {
@@ -131,8 +138,11 @@ export class Work {
   }
 
   #call(exchange: Exchange, request: CallOptions): Promise<Reply> {
-    const options = { ...this.#invocation.spec.settings, ...request, abortSignal: this.#controller!.signal };
-    return this.#callerContext.runInAsyncScope(() => exchange.call(options));
+    const { spec, cache } = this.#invocation;
+    const options = { ...spec.settings, ...request, cache, abortSignal: this.#controller!.signal };
+    this.#calledAt = performance.now();
+    const reply = this.#callerContext.runInAsyncScope(() => exchange.call(options));
+    return reply.finally(() => (this.#calledAt = undefined));
   }
 }
 

@@ -5,17 +5,29 @@ import { estimateText } from "../transcript/tokens.js";
 import { isSummary } from "./additions.js";
 import { isHeld, type Entry } from "./history.js";
 
+/** "Yes" or "2" means nothing without its question. A longer message mostly speaks for itself. */
+export const SHORT_MESSAGE = 60;
+
 export interface Words {
   readonly position: number;
   readonly text: string;
   readonly tokens: number;
 }
 
-interface Said extends Words {
+export interface Said extends Words {
+  /** Its place among all that was said and done in its root loop and the subagents. */
+  readonly order: number;
+  /** What the agent had said last. It explains a "yes", and authorizes nothing. */
+  readonly question: string;
   readonly isHeld: boolean;
   /** Words that cannot be read: a summary has taken their place, or they were spoken. */
   readonly hides: "summary" | "speech" | undefined;
-  readonly attachments: readonly string[];
+  readonly attachments: readonly Attachment[];
+}
+
+interface Attachment {
+  readonly order: number;
+  readonly text: string;
 }
 
 /** A permission is easy to lose and a restriction is hard to lose: words that go out of sight still restrict. */
@@ -25,21 +37,20 @@ export class Authority {
   /** By position. Each of the user's messages has one, even if it holds no text. */
   readonly #said = new Map<number, Said>();
   /** What went with messages that were rewound, though not by the user. */
-  readonly #former = new Set<string>();
+  readonly #former = new Map<string, Said>();
   #formerSpeech = 0;
 
   /** The words in the host's history, oldest first. These alone can authorize. */
-  get words(): Words[] {
+  get words(): Said[] {
     return [...this.#said.values()].filter((said) => said.isHeld && said.text !== "");
   }
 
   /** Words that the host's history no longer has. They restrict, and authorize nothing. */
-  get outOfSight(): string[] {
-    const left = [...this.#said.values()].filter((said) => !said.isHeld).map(({ text }) => text);
-    const texts = new Set([...this.#former, ...left]);
-    texts.delete("");
-    for (const { text } of this.words) texts.delete(text);
-    return [...texts];
+  get outOfSight(): Said[] {
+    const lost = new Map(this.#former);
+    for (const said of this.#said.values()) if (!said.isHeld) lost.set(meaningOf(said), said);
+    if (lost.size > 0) for (const said of this.words) lost.delete(meaningOf(said));
+    return [...lost.values()].filter(({ text }) => text !== "");
   }
 
   /** How many messages stand for words that cannot be read. */
@@ -48,27 +59,27 @@ export class Authority {
   }
 
   /** The text of files that the user attached, oldest first. It is not the user's words. */
-  get attachments(): string[] {
+  get attachments(): Attachment[] {
     return [...this.#said.values()].flatMap((said) => (said.isHeld ? said.attachments : []));
   }
 
   /** Takes a new message of the user's, or a new version of one. */
-  note(entry: Entry): void {
-    const said = read(entry);
+  note(entry: Entry, context: Pick<Said, "order" | "question">): void {
     const before = this.#said.get(entry.position);
+    const said = read(entry, before ?? context);
     this.#said.set(entry.position, said);
     // A cache mark that moves is no reason to doubt a review that is under way.
     if (before?.text !== said.text || before.isHeld !== said.isHeld) this.version++;
   }
 
   rewind(length: number, keepsWords: boolean): void {
-    for (const [position, { text, hides }] of this.#said) {
+    for (const [position, said] of this.#said) {
       if (position < length) continue;
       this.#said.delete(position);
       this.version++;
       if (!keepsWords) continue;
-      this.#former.add(text);
-      if (hides === "speech") this.#formerSpeech++;
+      this.#former.set(meaningOf(said), { ...said, isHeld: false, attachments: [] });
+      if (said.hides === "speech") this.#formerSpeech++;
     }
     if (length > 0 || keepsWords) return;
     this.#former.clear();
@@ -77,13 +88,18 @@ export class Authority {
   }
 }
 
-function read(entry: Entry): Said {
+/** One "no" is not another. A longer message is taken to be the same wherever it stands. */
+function meaningOf({ text, question }: Said): string {
+  return text.length > SHORT_MESSAGE ? text : `${question}\0${text}`;
+}
+
+function read(entry: Entry, { order, question }: Pick<Said, "order" | "question">): Said {
   const { position, message } = entry;
   const parts = partsOf(message);
   const hides = isSummary(message) ? "summary" : parts.some(isSpeech) ? "speech" : undefined;
   const text = hides === "summary" ? "" : textOf(message).toWellFormed();
-  const attachments = parts.flatMap((part) => attachedText(part) ?? []);
-  return { position, text, tokens: estimateText(text), isHeld: isHeld(entry), hides, attachments };
+  const attachments = parts.flatMap((part) => attachedText(part) ?? []).map((text) => ({ order, text }));
+  return { position, order, question, text, tokens: estimateText(text), isHeld: isHeld(entry), hides, attachments };
 }
 
 /** Past this many messages that do not fit, older ones are not tried. */

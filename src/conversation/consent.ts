@@ -1,12 +1,14 @@
 /** What was approved and refused. A root loop and all its subagents share one, and no rewind takes a refusal away. */
 import { digestOf } from "../support/data.js";
 import { partsOf, type Message, type Part, type ToolCallPart } from "../transcript/message.js";
-import { clipData } from "../transcript/text.js";
+import { clipMiddle } from "../transcript/text.js";
 import type { Answered } from "./records.js";
+import { Replies } from "./replies.js";
 
-const INPUT_LENGTH = 400;
+const REASON_LENGTH = 4000;
 
 export interface Answer extends Omit<Answered, "type"> {
+  readonly order: number;
   /** The harness gave it, and no person did. It is shown to the reviewer, and settles nothing. */
   readonly isAutomatic?: boolean;
 }
@@ -21,6 +23,10 @@ export interface Reading extends Answer {
 export class Consent {
   /** Rises with each change. */
   version = 0;
+  /** Rises only with a change that could forbid what was not forbidden. */
+  restrictions = 0;
+  readonly replies = new Replies();
+  #order = 0;
   readonly #answers: (Answer | Reading)[] = [];
   readonly #byKey = new Map<string, Reading>();
   /** Approvals whose message the host's history has lost. One that comes back has its old place in the order. */
@@ -30,6 +36,14 @@ export class Consent {
   get answers(): Answer[] {
     return this.#answers.filter((answer) => !this.#withdrawn.has(answer));
   }
+
+  /** Those from the `index`th on, withdrawn or not. */
+  answersFrom(index: number): Answer[] {
+    return this.#answers.slice(index);
+  }
+
+  /** Puts what is said and done in all these loops into one order. */
+  readonly nextOrder = (): number => ++this.#order;
 
   /** The person's refusal of this very deed, unless they have approved it since. */
   standingRefusal(deed: string): Answer | undefined {
@@ -51,6 +65,7 @@ export class Consent {
   add(answer: Answer): void {
     this.#answers.push(answer);
     this.version++;
+    if (!answer.approved && !answer.isAutomatic) this.restrictions++;
   }
 
   /** `isNewMessage` is false when the host has only reshaped a message, and so may be repeating itself. */
@@ -68,13 +83,15 @@ export class Consent {
   /** Withdraws the approvals that `loopId` had from position `length` on. */
   rewind(loopId: string, length: number): void {
     for (const reading of this.#byKey.values()) {
-      if (!reading.approved || reading.loopId !== loopId || reading.position < length) continue;
+      if (!reading.approved || reading.loopId !== loopId || reading.position < length || this.#withdrawn.has(reading)) continue;
       this.#withdrawn.add(reading);
+      this.restrictions++;
       this.version++;
     }
   }
 
-  #reinstate(withdrawn: Reading, reading: Reading): void {
+  #reinstate(withdrawn: Reading, again: Reading): void {
+    const reading = { ...again, order: withdrawn.order };
     this.#withdrawn.delete(withdrawn);
     this.#answers[this.#answers.indexOf(withdrawn)] = reading;
     this.#byKey.set(reading.key, reading);
@@ -90,14 +107,14 @@ export function deedOf({ toolName, input }: { toolName: string; input: unknown }
 export function answerTo(
   { toolName, toolCallId, input }: { toolName: string; toolCallId?: string; input: unknown },
   { approved, reason }: { approved: boolean; reason?: string },
-): Omit<Answer, "loopId"> {
+): Omit<Answer, "loopId" | "order"> {
   return {
     toolName,
     ...(toolCallId !== undefined && { toolCallId }),
     deed: deedOf({ toolName, input }),
-    input: clipData(input, INPUT_LENGTH),
+    input: input ?? null,
     approved,
-    ...(typeof reason === "string" && { reason: clipData(reason, INPUT_LENGTH) as string }),
+    ...(typeof reason === "string" && { reason: clipMiddle(reason, REASON_LENGTH) }),
   };
 }
 
@@ -108,11 +125,17 @@ export function isAnswer(part: Part): boolean {
   );
 }
 
+export function callOf(toolCallId: string, earlier: readonly Message[]): ToolCallPart | undefined {
+  const isIt = (part: Part): part is ToolCallPart => part.type === "tool-call" && part.toolCallId === toolCallId;
+  const message = earlier.findLast((message) => partsOf(message).some(isIt));
+  return message && partsOf(message).findLast(isIt);
+}
+
 /** The answer that `part` gives to a call in `earlier`; nothing if its call is not there or another part gives it. */
 export function readAnswer(
   part: Part,
   earlier: readonly Message[],
-): Omit<Reading, "loopId" | "position"> | undefined {
+): Omit<Reading, "loopId" | "position" | "order"> | undefined {
   const parts = earlier.flatMap(partsOf);
   const asksFor = (other: Part) =>
     other.type === "tool-approval-request" &&

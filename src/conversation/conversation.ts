@@ -1,12 +1,14 @@
 /** The one owner of a conversation: a loop's part of the journal, folded. Only `apply` changes it. */
-import { partsOf, type Message } from "../transcript/message.js";
+import { partsOf, type Message, type Part } from "../transcript/message.js";
 import { Authority } from "./authority.js";
-import { isAnswer, readAnswer, type Consent } from "./consent.js";
+import { callOf, isAnswer, readAnswer, type Consent } from "./consent.js";
 import { History, isHeld, type Entry } from "./history.js";
 import { patched } from "./patch.js";
 import type { Compaction, ConversationRecord, Counted, Messages } from "./records.js";
 import type { Paused, Revision, Rewind } from "./records.js";
+import { NO_ROLES, type ToolRoles } from "./replies.js";
 import { SummaryMessage, type Speaker } from "./summary-message.js";
+import { Trail } from "./trail.js";
 import { shrunk, View } from "./view.js";
 
 /** How many messages back the call is looked for that an approval or a refusal answers. */
@@ -21,19 +23,22 @@ interface Applied {
 export class Conversation {
   readonly history = new History();
   readonly authority = new Authority();
+  readonly trail = new Trail();
   readonly consent: Consent;
   readonly speaker: Speaker;
   counted: Counted | undefined;
   pause: Paused | undefined;
   /** Rises whenever the view may have changed. */
   version = 0;
+  readonly #tools: ToolRoles;
   /** For each change that voided summaries, the position from which it did. */
   readonly #rewinds: number[] = [];
   /** The last is in force. A rewind into its range uncovers the one before. */
   #applied: Applied[] = [];
   #view: { version: number; view: View } | undefined;
 
-  constructor(speaker: Speaker, consent: Consent) {
+  constructor(speaker: Speaker, consent: Consent, tools = NO_ROLES) {
+    this.#tools = tools;
     this.speaker = speaker;
     this.consent = consent;
   }
@@ -44,7 +49,12 @@ export class Conversation {
 
   /** Of a root loop: rises whenever its user writes, answers or refuses, or any of that is taken back. */
   get userVersion(): number {
-    return this.authority.version + this.consent.version;
+    return this.authority.version + this.consent.version + this.consent.replies.version;
+  }
+
+  /** The same, but for approvals, which are no reason to doubt a review that is under way. */
+  get restrictionsVersion(): number {
+    return this.authority.version + this.consent.restrictions + this.consent.replies.version;
   }
 
   /** Oldest first. The earlier ones are known only while the history is whole. */
@@ -121,7 +131,7 @@ export class Conversation {
         this.pause = record;
         return;
       case "Answered":
-        return this.consent.add(record);
+        return this.consent.add({ ...record, order: this.consent.nextOrder() });
     }
   }
 
@@ -129,6 +139,7 @@ export class Conversation {
     for (const message of messages) {
       const entry = this.history.add(message, message.role === "user" ? (origin ?? "user") : "host");
       this.#noteWords(entry);
+      this.trail.add(entry, this.consent.nextOrder);
       this.#noteAnswers(loopId, entry, true);
     }
     const applied = this.#applied.at(-1);
@@ -140,6 +151,10 @@ export class Conversation {
     this.history.truncate(length);
     this.authority.rewind(length, keepsWords === true);
     this.consent.rewind(loopId, length);
+    // What a subagent's history loses, the user has not taken back.
+    if (keepsWords || this.speaker !== "user") this.consent.replies.leave(loopId, length);
+    else this.consent.replies.takeBack(loopId, length);
+    this.trail.rewind(this.history.slice(0));
     this.#voidSummariesOf(length);
     const applied = this.#applied.at(-1);
     if (applied) applied.reasoningFrom = Math.min(applied.reasoningFrom, length);
@@ -149,6 +164,7 @@ export class Conversation {
   #revise({ loopId, moves, edits }: Revision): void {
     for (const { from, to, presence } of moves) {
       for (let at = from; at < to; at++) this.#noteWords(this.history.revise(at, { presence }));
+      if (presence !== "held") this.consent.replies.leave(loopId, from, to);
       // No summarizer may have read a message that was away.
       if (presence === "held") this.#voidSummariesOf(from);
     }
@@ -157,6 +173,7 @@ export class Conversation {
         message: patched(this.history.at(position).message, patches),
       });
       this.#noteWords(entry);
+      this.trail.revise(entry);
       this.#noteAnswers(loopId, entry, false);
     }
     this.version++;
@@ -184,11 +201,12 @@ export class Conversation {
     if (entry.message.role !== "user") return;
     const isAssignment =
       this.speaker === "assignment" && (this.authority.words[0] ?? entry).position === entry.position;
-    if (entry.origin === "user" || isAssignment) this.authority.note(entry);
+    if (entry.origin !== "user" && !isAssignment) return;
+    this.authority.note(entry, { order: this.consent.nextOrder(), question: this.trail.lastText });
   }
 
   #noteAnswers(loopId: string, { message, position }: Entry, isNewMessage: boolean): void {
-    const answers = message.role === "tool" ? partsOf(message).filter(isAnswer) : [];
+    const answers = message.role === "tool" ? partsOf(message).filter((part) => this.#mayAnswer(part)) : [];
     if (answers.length === 0) return;
     // It looks no further back than every fold of this journal can, whatever that fold has in memory.
     const { cut = 0, openCalls = [] } =
@@ -196,9 +214,23 @@ export class Conversation {
     const near = this.history.slice(Math.max(cut, position - ANSWER_REACH), position + 1);
     const earlier = [...openCalls, ...near.map((entry) => entry.message)];
     for (const part of answers) {
-      const reading = readAnswer(part, earlier);
-      if (reading) this.consent.read({ ...reading, loopId, position }, isNewMessage);
+      const place = { loopId, position, order: this.consent.nextOrder() };
+      const reading = isAnswer(part) && readAnswer(part, earlier);
+      if (reading) this.consent.read({ ...reading, ...place }, isNewMessage);
+      if (part.type !== "tool-result") continue;
+      const call = callOf(part.toolCallId, earlier);
+      if (this.#tools.givesAnswer((call ?? part).toolName)) {
+        this.consent.replies.note(part, { ...place, question: call?.input });
+      }
     }
+  }
+
+  /** Some formats do not name the tool in its result. */
+  #mayAnswer(part: Part): boolean {
+    if (isAnswer(part)) return true;
+    if (part.type !== "tool-result" || this.#tools === NO_ROLES) return false;
+    const made = this.trail.calls.findLast(({ call }) => call.toolCallId === part.toolCallId);
+    return this.#tools.givesAnswer(part.toolName) || (made ? this.#tools.givesAnswer(made.call.toolName) : !part.toolName);
   }
 
   #summaryOf(compaction: Compaction | undefined): string {

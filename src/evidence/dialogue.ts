@@ -67,6 +67,10 @@ export class Dialogue implements Job {
     return this.#answer.promise;
   }
 
+  get hasObserved(): boolean {
+    return this.#observations.length > 0;
+  }
+
   cancel(): void {
     this.#isCanceled = true;
     this.#ticket?.cancel();

@@ -5,6 +5,7 @@ import { Conversation } from "../conversation/conversation.js";
 import type { Meter } from "../conversation/meter.js";
 import type { HustleSpec } from "../definition/hustle.js";
 import { AdmissionError, type HustleError } from "../errors.js";
+import type { Model } from "../inference/model.js";
 import type { JournalRecord } from "../journal/records.js";
 import type { SessionState } from "../journal/session-state.js";
 import { isObject } from "../support/data.js";
@@ -27,8 +28,8 @@ export interface FacilityLoop {
   readonly conversation: Conversation;
   /** The loop whose user this one acts for: itself, unless it was spawned. */
   readonly root: FacilityLoop;
-  /** The same object for all loops that are known to share a model and its credentials. */
-  readonly modelIdentity: object;
+  /** Absent if a function chooses the model for each run. */
+  readonly fixedModel: Model | undefined;
   /** What the journal calls the loop's model, for a count or a failure that holds only for that one. */
   readonly modelName: string;
   readonly meter: Meter;

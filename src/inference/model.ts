@@ -46,8 +46,8 @@ export type ReplyPart = TextPart | ReasoningPart | ToolCallPart;
 
 /** The part of a prompt that the three specifications have in common. */
 export type PromptMessage =
-  | { role: "system"; content: string }
-  | { role: "user"; content: TextPart[] }
+  | { role: "system"; content: string; providerOptions?: ProviderOptions }
+  | { role: "user"; content: TextPart[]; providerOptions?: ProviderOptions }
   | { role: "assistant"; content: ReplyPart[] }
   | {
       role: "tool";
@@ -69,7 +69,19 @@ export interface CallSettings {
   readonly providerOptions?: ProviderOptions;
 }
 
+/** Says that later calls will begin as this one does. The places are offsets into its input. */
+export interface CachePlan {
+  /** The same for all such calls. */
+  readonly key: string;
+  /** Where the input's blocks end, in order. A later input must be cut in the same places. */
+  readonly cuts: readonly number[];
+  /** At most two of the cuts: what precedes them is worth keeping. */
+  readonly marks: readonly number[];
+}
+
 export interface CallOptions extends CallSettings {
+  /** No model is sent it: the provider table turns it into what each provider understands. */
+  readonly cache?: CachePlan;
   readonly prompt: PromptMessage[];
   readonly abortSignal?: AbortSignal;
   readonly tools?: readonly FunctionTool[];

@@ -1,5 +1,6 @@
 /** All that is particular to a provider. Every row that matches a model applies to it. */
 import type { ProviderOptions } from "../transcript/message.js";
+import { anthropicMarks, bedrockMarks } from "./cache.js";
 import type { CallOptions, Model } from "./model.js";
 
 export interface Traits {
@@ -40,6 +41,12 @@ const PROVIDERS: readonly Row[] = [
   { models: /^google[^:]*\.interactions:/, adapt: byDefault(["google"], NOT_STORED) },
   { models: /^langchain\.(azure_)?openai:/, adapt: byDefault(["langchain"], { zdrEnabled: true }) },
 
+  // These cache only when asked. The rest reuse any common start, and get the input in one piece, which a server that
+  // drops whole messages cannot shorten unnoticed.
+  { models: /^(?![^:]*bedrock(_converse)?:)[^:]*:((\w+\.)?anthropic[/.])?claude-/, adapt: anthropicMarks },
+  { models: /^amazon-bedrock:.*claude-(3-7|3-5-haiku|[a-z]+-\d)/, adapt: bedrockMarks },
+  { models: /^(openai\.\w+:|gateway:openai\/|langchain\.openai:)(gpt-\d|o\d)/, adapt: withCacheKey },
+
   // These ignore a call's own `maxRetries`.
   { models: /^langchain\.google/, adapt: byDefault(["langchain"], { maxRetries: 0 }) },
 ];
@@ -54,7 +61,12 @@ export function traitsOf(model: Model): Traits {
 }
 
 export function adaptRequest(model: Model, request: CallOptions): CallOptions {
-  return rowsFor(model).reduce((adapted, { adapt }) => adapt?.(adapted) ?? adapted, request);
+  const { cache: _, ...sent } = rowsFor(model).reduce((adapted, { adapt }) => adapt?.(adapted) ?? adapted, request);
+  return sent;
+}
+
+function withCacheKey(request: CallOptions): CallOptions {
+  return request.cache ? byDefault(["openai"], { promptCacheKey: request.cache.key })(request) : request;
 }
 
 /** A provider with two namespaces reads only one, so the defaults go where the user's options are. */

@@ -2,7 +2,7 @@
 import { needsWholeHistory } from "../conversation/conversation.js";
 import { paced } from "../support/async.js";
 import { weightOf, type JournalRecord } from "./records.js";
-import { corrupt, SessionState, type Retention } from "./session-state.js";
+import { corrupt, SessionState, type FoldOptions } from "./session-state.js";
 import type { Store } from "./store.js";
 
 type Reader = Pick<Store, "read">;
@@ -31,7 +31,7 @@ export async function replay(
   store: Reader,
   id: string,
   length: number,
-  retention: Retention = {},
+  retention: FoldOptions = {},
 ): Promise<SessionState> {
   const state = new SessionState(id, retention);
   for await (const record of readRecords(store, id, 0, length)) {
@@ -51,7 +51,7 @@ export async function loadWholeHistory(store: Reader, live: SessionState, loopId
   const historyOf = (id: string) => live.loops.get(id)?.conversation.history;
   historyOf(loopId)?.keepAll();
   if (historyOf(loopId)?.isWhole !== false) return;
-  const whole = new SessionState(live.sessionId, { wholeHistory: () => true });
+  const whole = new SessionState(live.sessionId, { wholeHistory: () => true, tools: live.tools });
   // Records may land while it reads, so the swap waits for a moment when both folds are level.
   while (whole.length < live.length) {
     for await (const record of readRecords(store, live.sessionId, whole.length, live.length)) {

@@ -1,5 +1,6 @@
 import { Consent } from "../conversation/consent.js";
 import { Conversation } from "../conversation/conversation.js";
+import { NO_ROLES, type ToolRoles } from "../conversation/replies.js";
 import { messageOf, StoreError } from "../errors.js";
 import type { HustleStarted, JournalRecord, LoopOpened, Title } from "./records.js";
 import { StandingAsks } from "./standing-asks.js";
@@ -19,9 +20,15 @@ export interface Retention {
   readonly closedLoops?: boolean;
 }
 
+export interface FoldOptions extends Retention {
+  /** Only reviews depend on it. */
+  readonly tools?: ToolRoles;
+}
+
 /** The fold over a session's acknowledged records: the same one live and on restore. */
 export class SessionState {
   readonly sessionId: string;
+  readonly tools: ToolRoles;
   /** How many records have been applied. */
   length = 0;
   loops = new Map<string, LoopState>();
@@ -34,7 +41,8 @@ export class SessionState {
   readonly #rootIds: string[] = [];
   readonly #retention: Retention;
 
-  constructor(sessionId: string, retention: Retention = {}) {
+  constructor(sessionId: string, { tools = NO_ROLES, ...retention }: FoldOptions = {}) {
+    this.tools = tools;
     this.sessionId = sessionId;
     this.#retention = retention;
   }
@@ -78,7 +86,7 @@ export class SessionState {
       case "Rewind": {
         const { conversation } = this.#loop(record.loopId);
         this.asks.follow(record, conversation.history.length);
-        this.files.follow(record);
+        if (record.type === "Messages") this.files.follow(record, this.tools);
         return conversation.apply(record);
       }
       case "Revision":
@@ -96,8 +104,8 @@ export class SessionState {
       case "Asked":
         return this.asks.add(record, this.loops.get(record.loopId ?? "")?.conversation.history.length);
       case "Reviewed": {
-        const { opened } = this.#loop(record.loopId);
-        return this.files.add(record, this.#loop(opened.rootId ?? opened.loopId).conversation);
+        const { rootId = record.loopId } = this.#loop(record.loopId).opened;
+        return this.files.add(record, rootId, this.#loop(rootId).conversation);
       }
       case "ApprovalUsed":
         return void this.usedApprovals.add(record.key);
@@ -111,8 +119,8 @@ export class SessionState {
     const { loopId, name, parentId = "", rootId } = opened;
     const conversation =
       rootId === undefined
-        ? new Conversation("user", new Consent())
-        : new Conversation("assignment", this.#loop(rootId).conversation.consent);
+        ? new Conversation("user", new Consent(), this.tools)
+        : new Conversation("assignment", this.#loop(rootId).conversation.consent, this.tools);
     if (this.#retention.wholeHistory?.(loopId)) conversation.history.keepAll();
     const lineage = [...new Set([name, ...(this.loops.get(parentId)?.lineage ?? [])])];
     if (rootId === undefined) this.#rootIds.push(loopId);

@@ -10,6 +10,7 @@ import { AdmissionError, type HustleError } from "../errors.js";
 import type { CompactionEvents, CompactionOptions } from "../facilities/compaction/compact.js";
 import { Compactor } from "../facilities/compaction/compactor.js";
 import { conversationOf, type FacilityLoop, type FacilitySession } from "../facilities/facility.js";
+import type { Model } from "../inference/model.js";
 import type { JournalRecord, LoopOpened } from "../journal/records.js";
 import type { JournalWriter } from "../journal/writer.js";
 import { ignore, MESSAGES_PER_TURN } from "../support/async.js";
@@ -80,8 +81,8 @@ export class LoopRuntime implements FacilityLoop {
     return conversationOf(this.#session.scope, this.id);
   }
 
-  get modelIdentity(): object {
-    return typeof this.definition.model === "function" ? this : this.definition.model;
+  get fixedModel(): Model | undefined {
+    return typeof this.definition.model === "function" ? undefined : this.definition.model;
   }
 
   get modelName(): string {

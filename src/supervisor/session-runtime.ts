@@ -6,7 +6,7 @@ import type { EvidencePool } from "../evidence/pool.js";
 import type { FacilitySession } from "../facilities/facility.js";
 import type { Reviewer } from "../facilities/review/review.js";
 import { Titler } from "../facilities/title/title.js";
-import type { AuditRecord, HustleStarted } from "../journal/records.js";
+import type { AuditRecord, HustleStarted, JournalRecord } from "../journal/records.js";
 import { loadWholeHistory } from "../journal/replay.js";
 import { JournalWriter } from "../journal/writer.js";
 import type { LaneOptions } from "../lanes/lane.js";
@@ -64,7 +64,7 @@ export class SessionRuntime {
       sessionId: this.id,
       pool: rig.pool,
       limits: rig.hustleLimits,
-      record: (record) => this.#audit(record),
+      record: (record, beside) => this.#audit(record, beside),
     };
     this.supervisor = new Supervisor(rig.lanes, context, {
       idle: () => this.activity.idle(),
@@ -108,8 +108,8 @@ export class SessionRuntime {
     else this.events.emit("fault", error);
   };
 
-  async #audit(record: AuditRecord): Promise<void> {
-    await this.journal.write([record]);
+  async #audit(record: AuditRecord, beside: readonly JournalRecord[] = []): Promise<void> {
+    await this.journal.write([record, ...beside]);
     if (record.type === "HustleStarted" || !record.model || !record.usage) return;
     const { loopId, descriptor, model, usage } = record;
     this.events.emit("usage", { loopId, hustle: descriptor.name, model, usage });

@@ -1,12 +1,19 @@
-/** The reviewer's input. It is JSON, so that nothing in it can pose as a part of the prompt. */
+/**
+ * The reviewer's input. It is one JSON object, so that nothing in it can pose as a part of the prompt. It runs from what
+ * changes least to the action, and its history grows at the end, so that most of it can come from a provider's cache.
+ */
 import { firstAndNewest } from "../../conversation/authority.js";
-import type { Conversation } from "../../conversation/conversation.js";
-import type { HustleSpec } from "../../definition/hustle.js";
-import { partsOf } from "../../transcript/message.js";
-import { clipData, clipMiddle } from "../../transcript/text.js";
+import { AdmissionError } from "../../errors.js";
+import type { CachePlan } from "../../inference/model.js";
+import { sha256 } from "../../support/data.js";
+import { clipMiddle } from "../../transcript/text.js";
 import { estimateText } from "../../transcript/tokens.js";
-import { windowOf, type FacilityLoop } from "../facility.js";
-import type { Action } from "./assessment.js";
+import { windowOf } from "../facility.js";
+import type { Blindness } from "./assessment.js";
+import type { Case } from "./case.js";
+import { describedAs } from "./options.js";
+import type { OwnCode } from "./scripts.js";
+import { inOrder, timelineOf, type Event, type Timeline } from "./timeline.js";
 
 /** The rest of the window is for the prompt, the evidence and the answer. */
 const WINDOW_SHARE = 0.6;
@@ -14,86 +21,106 @@ const WINDOW_SHARE = 0.6;
 const OVERHEAD_TOKENS = 2500;
 const BYTES_PER_TOKEN = 2.5;
 const MIN_EVIDENCE_BYTES = 4096;
-const RECENT_CALLS = 8;
-const RECENT_MESSAGES = 64;
-const RECENT_INPUT_LENGTH = 400;
-const ATTACHMENT_LENGTH = 4000;
+/** Every review pays for the description in full, and `review.tools` has said the main thing. */
+const DESCRIPTION_LENGTH = { described: 300, other: 1500 };
+/** A history that must be cut is cut to one of so many sizes, lest each action's length move the cut. */
+const ROOM_STEPS = 8;
+const LARGEST_NOTICES = '"userMessagesOmitted":1000000,"scriptsOmitted":true,';
 
 export interface Brief {
   readonly text: string;
-  readonly hasAllUserText: boolean;
+  readonly cache: CachePlan;
+  readonly blindness: Blindness | undefined;
   /** How much evidence fits the window beside it. */
   readonly evidenceBytes: number;
 }
 
-/** Nothing, if the action does not fit whole. */
-export function brief(
-  spec: HustleSpec,
-  loop: FacilityLoop,
-  workspace: string | undefined,
-  action: Action,
-  rules: string | undefined,
-): Brief | undefined {
-  const { words, outOfSight, unreadable, attachments } = loop.root.conversation.authority;
-  const actionJson = JSON.stringify({ toolName: action.toolName, input: action.input });
-  const omitted = (shown: number) => words.length + outOfSight.length + unreadable - shown;
-  const optional = (name: string, items: string[]) =>
-    items.length > 0 ? `"${name}":[${items.join()}],` : "";
-  const render = (said: string[], former: string[], refused: string[], files: string[], calls: string[]) =>
-    `{${rules ? `"operatorRules":${JSON.stringify(rules)},` : ""}"userMessages":[${said.join()}],${optional("restrictingUserMessages", former)}` +
-    `"userMessagesOmitted":${omitted(said.length + former.length)},"refusedToolCalls":[${refused.join()}],` +
-    `${optional("untrustedAttachments", files)}"untrustedRecentToolCalls":[${calls.join()}],` +
-    `"workspace":${JSON.stringify(workspace ?? null)},"action":${actionJson}}`;
-
+/** Fails if the action does not fit whole. */
+export function brief(review: Case, operatorRules: string | undefined, code: OwnCode): Brief {
+  const { session, loop, spec, workspace = null, findings } = review;
   const window = windowOf(spec, loop);
-  let bytes = spec.limits.inputBytes;
-  let tokens = window * WINDOW_SHARE;
-  const reserve = (json: string) => {
-    const [size, cost] = [Buffer.byteLength(json) + 1, estimateText(json)];
-    if (size > bytes || cost > tokens) return false;
-    bytes -= size;
-    tokens -= cost;
-    return true;
-  };
-  if (!reserve(render([], [""], [], [""], []))) return undefined;
+  const whole = new Room(spec.limits.inputBytes, window * WINDOW_SHARE);
+  const room = whole.copy();
+  const head = `{${fields({ operatorRules: operatorRules || undefined, workspace })}"history":[`;
+  const action = `"action":${JSON.stringify(actionOf(review))}}`;
+  if (![head, `],${LARGEST_NOTICES}`, action].every((text) => room.take(text))) {
+    const subject = operatorRules ? "The action, with review.rules," : "The action";
+    throw new AdmissionError("input_too_large", `${subject} does not fit the reviewer's window or limits.inputBytes`);
+  }
+  const scripts = fields({ scripts: some(code.scripts), pendingWrites: some(code.pendingWrites) });
+  const showsScripts = room.take(scripts);
+  const seesCode = showsScripts && code.isWhole;
 
-  // A message is shown whole or not at all: half of one could read as a permission that the rest withdraws.
-  const fitting = (texts: string[]) =>
-    firstAndNewest(texts, (text) => {
-      const json = text.length < bytes ? JSON.stringify(text) : undefined;
-      return json && reserve(json) ? json : undefined;
-    });
-  const said = fitting(words.map(({ text }) => text));
-  const former = fitting(outOfSight);
-  const refused = refusedCalls(loop).filter(reserve).reverse();
-  const files = fitting(attachments.slice(-RECENT_CALLS).map((text) => clipMiddle(text, ATTACHMENT_LENGTH)));
-  const calls = recentCalls(loop.conversation, action).filter(reserve).reverse();
-  const spareTokens =
-    window * (1 - WINDOW_SHARE) + tokens - estimateText(spec.systemPrompt.text) - OVERHEAD_TOKENS;
+  const timeline = timelineOf(review);
+  let { events, missing } = fit(timeline, room.copy());
+  if (missing > 0) ({ events, missing } = fit(timeline, room.roundedDown(whole)));
+  const omitted = missing + loop.root.conversation.authority.unreadable;
+  const notices = fields({ userMessagesOmitted: omitted || undefined, scriptsOmitted: !seesCode || undefined });
+
+  const blocks = [head, ...events.map((event, at) => (at > 0 ? "," : "") + event.json())];
+  const text = `${blocks.join("")}],${notices}${showsScripts ? scripts : ""}${action}`;
+  let end = 0;
+  const cuts = blocks.map((block) => (end += block.length));
+  const settled = events.filter(({ order }) => order < timeline.recentFrom).length;
+  const spareTokens = window - estimateText(text) - estimateText(spec.systemPrompt.text) - OVERHEAD_TOKENS;
   return {
-    text: render(said, former, refused, files, calls),
-    hasAllUserText: omitted(said.length + former.length) === 0,
+    text,
+    cache: { key: `review-${sha256(session.state.sessionId).slice(0, 32)}`, cuts, marks: [cuts[settled]!, end] },
+    blindness: seesCode ? (omitted > 0 ? "unseen_words" : findings.unchecked && "unchecked_command") : "unseen_script",
     evidenceBytes: Math.max(MIN_EVIDENCE_BYTES, Math.floor(spareTokens * BYTES_PER_TOKEN)),
   };
 }
 
-/** Newest first, each as JSON. */
-function refusedCalls({ root }: FacilityLoop): string[] {
-  return root.conversation.consent.answers
-    .filter(({ approved }) => !approved)
-    .slice(-RECENT_CALLS)
-    .reverse()
-    .map(({ toolName, input, reason = null }) => JSON.stringify({ toolName, input, reason }));
+/** Never clipped or masked, but for the description. */
+function actionOf({ options, action: { toolName, description, input } }: Case): object {
+  const length = DESCRIPTION_LENGTH[describedAs(options, toolName) ? "described" : "other"];
+  return { toolName, description: description && clipMiddle(description, length), input };
 }
 
-/** Newest first, each as JSON. */
-function recentCalls({ recent }: Conversation, action: Action): string[] {
-  return recent
-    .slice(-RECENT_MESSAGES)
-    .flatMap(({ message }) => (message.role === "assistant" ? partsOf(message) : []))
-    .filter((part) => part.type === "tool-call")
-    .filter((call, at, all) => at < all.length - 1 || call.toolCallId !== action.toolCallId)
-    .slice(-RECENT_CALLS)
-    .reverse()
-    .map(({ toolName, input }) => JSON.stringify({ toolName, input: clipData(input, RECENT_INPUT_LENGTH) }));
+/** A message is shown whole or not at all: half of one could read as a permission that the rest withdraws. */
+function fit({ said, restricting, context }: Timeline, room: Room): { events: Event[]; missing: number } {
+  const fits = (event: Event) => event.minLength < room.bytes && room.take(event.json());
+  const words = [said, restricting].flatMap((events) =>
+    firstAndNewest(events, (event) => (fits(event) ? event : undefined)),
+  );
+  const rest = context.flatMap((events) => events.toReversed().filter(fits).reverse());
+  return { events: inOrder([...words, ...rest]), missing: said.length + restricting.length - words.length };
+}
+
+/** An object's defined fields as JSON, each with a comma after it. */
+function fields(object: object): string {
+  const json = JSON.stringify(object).slice(1, -1);
+  return json && `${json},`;
+}
+
+function some<Item>(items: readonly Item[]): readonly Item[] | undefined {
+  return items.length > 0 ? items : undefined;
+}
+
+class Room {
+  bytes: number;
+  tokens: number;
+
+  constructor(bytes: number, tokens: number) {
+    this.bytes = bytes;
+    this.tokens = tokens;
+  }
+
+  copy(): Room {
+    return new Room(this.bytes, this.tokens);
+  }
+
+  /** To a step of `whole`, unless that would leave nothing. */
+  roundedDown(whole: Room): Room {
+    const round = (left: number, all: number) => left - (left % (all / ROOM_STEPS)) || left;
+    return new Room(round(this.bytes, whole.bytes), round(this.tokens, whole.tokens));
+  }
+
+  take(text: string): boolean {
+    const [bytes, tokens] = [Buffer.byteLength(text) + 1, estimateText(text)];
+    if (bytes > this.bytes || tokens > this.tokens) return false;
+    this.bytes -= bytes;
+    this.tokens -= tokens;
+    return true;
+  }
 }

@@ -8,7 +8,7 @@ import type { FacilityLoop, FacilitySession } from "../facility.js";
 import type { Action, Verdict } from "./assessment.js";
 import type { ReviewOptions } from "./options.js";
 import type { Findings } from "./rules/findings.js";
-import type { Workers } from "./rules/inspect.js";
+import type { InspectionScope, Workers } from "./rules/inspect.js";
 
 export interface Case {
   readonly id: string;
@@ -23,6 +23,8 @@ export interface Case {
   readonly signal: AbortSignal | undefined;
   /** Empty until the rules have looked at the action. */
   findings: Findings;
+  /** The verdict that has been handed to the journal last. */
+  recorded?: Verdict;
 }
 
 /** A verdict that is not durable yet. */
@@ -49,6 +51,15 @@ export function snapshotAction(given: unknown): { action: Action; deed: string }
 
 function isOptionalText(value: unknown): value is string | undefined {
   return value === undefined || typeof value === "string";
+}
+
+export function scopeOf({ session, loop, spec, pool, workspace, signal }: Case): InspectionScope {
+  return { pool, sessionId: session.state.sessionId, loopId: loop.id, workspace, signal, timeoutMs: spec.timeoutMs };
+}
+
+/** Whether a write is on its way that may change what the user wrote or answered. */
+export function isSettling({ loop }: Case): boolean {
+  return loop.isChangingWords || loop.root.isChangingWords;
 }
 
 /** What makes two reviews be about the same call. */

@@ -1,5 +1,7 @@
 import { z } from "zod";
+import { NO_ROLES, type ToolRoles } from "../../conversation/replies.js";
 import * as is from "../../definition/options.js";
+import { isObject } from "../../support/data.js";
 import { category } from "./assessment.js";
 import type { BreakerOptions } from "./breaker.js";
 import type { Policy } from "./policy.js";
@@ -46,6 +48,18 @@ export const reviewOptions = is
       .prefault({}),
   })
   .prefault({});
+
+export function rolesOf(options: ReviewOptions): ToolRoles {
+  if (Object.keys(options.tools).length === 0) return NO_ROLES;
+  return {
+    givesAnswer: (toolName) => describedAs(options, toolName) === "answer",
+    pathWrittenBy({ toolName, input }) {
+      const shape = describedAs(options, toolName);
+      const path = typeof shape === "object" && "writes" in shape && isObject(input) && input[shape.writes];
+      return typeof path === "string" ? path : undefined;
+    },
+  };
+}
 
 export function describedAs({ tools }: ReviewOptions, toolName: string): ToolDescription | undefined {
   return Object.hasOwn(tools, toolName) ? tools[toolName] : undefined;

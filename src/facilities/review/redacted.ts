@@ -12,6 +12,11 @@ export function redactedText(text: string, length: number): string {
   return `${head}\n[… ${text.length - 2 * half} characters clipped …]\n${tail}`.toWellFormed();
 }
 
+export function redactedEnd(text: string, length: number): string {
+  const safe = redact(text.slice(-length - LOOKAHEAD_BYTES)).trim();
+  return safe.length > length ? `…${safe.slice(-length)}`.toWellFormed() : safe;
+}
+
 /** JSON data keeps its shape if it fits `length`, and is otherwise text. */
 export function redactedData(data: unknown, length: number): unknown {
   if (typeof data === "string") return redactedText(data, length);

@@ -4,12 +4,11 @@
  */
 import { AsyncResource } from "node:async_hooks";
 import { v4 as randomId } from "uuid";
-import { aborted, EvidenceError } from "../../errors.js";
-import { within } from "../../support/async.js";
+import { aborted } from "../../errors.js";
 import { requireSpec, type FacilityLoop, type FacilitySession } from "../facility.js";
 import { unavailable, type Action, type Verdict } from "./assessment.js";
 import { Breaker } from "./breaker.js";
-import { snapshotAction, type Case, type Ruling } from "./case.js";
+import { isSettling, scopeOf, snapshotAction, type Case, type Ruling } from "./case.js";
 import { REVIEW } from "./definition.js";
 import { judge } from "./judge.js";
 import { describedAs, type ReviewOptions } from "./options.js";
@@ -24,15 +23,16 @@ export interface ReviewEvents {
   reviewed: Verdict & { loopId: string; toolName: string; toolCallId?: string };
 }
 
-/** One for each rig, because its breakers are shared by the sessions that share a model. */
+/** One for each rig, because its breaker is shared by the sessions that share a model. */
 export class Reviewer {
   readonly #options: ReviewOptions;
   readonly #pool: Workers;
-  readonly #breakers = new WeakMap<object, Breaker>();
+  readonly #breaker: Breaker;
 
   constructor(options: ReviewOptions, pool: Workers) {
     this.#options = options;
     this.#pool = pool;
+    this.#breaker = new Breaker(options.breaker);
   }
 
   /** Fails only if `given` is not an action, or the rig has no reviewer. */
@@ -67,28 +67,19 @@ export class Reviewer {
   }
 
   async #decide(review: Case): Promise<Ruling> {
-    const { loop, spec, signal } = review;
+    const { loop, signal } = review;
     await Promise.all([loop.settled(), loop.root.settled()]);
     review.findings = await findingsOn(review);
     if (signal?.aborted) throw aborted(signal);
-    const model = spec.inference === "current-loop" ? loop.modelIdentity : spec.inference.model;
-    return ruleOn(review) ?? judge(review, this.#breakerOf(model));
-  }
-
-  #breakerOf(model: object): Breaker {
-    let breaker = this.#breakers.get(model);
-    if (!breaker) this.#breakers.set(model, (breaker = new Breaker(this.#options.breaker)));
-    return breaker;
+    return ruleOn(review) ?? judge(review, this.#breaker);
   }
 }
 
 async function findingsOn(review: Case): Promise<Findings> {
-  const { session, loop, spec, options, pool, action, workspace, signal } = review;
+  const { options, action, signal } = review;
   const shape = describedAs(options, action.toolName);
   if (typeof shape !== "object") return {};
-  const scope = { pool, sessionId: session.state.sessionId, loopId: loop.id, workspace, signal };
-  const late = () => new EvidenceError("deadline", "The rules did not finish within the review's timeoutMs");
-  const findings = await within(spec.timeoutMs, inspect(action, shape, scope), late);
+  const findings = await inspect(action, shape, scopeOf(review));
   // The floor holds whatever a model says, so no model may stand in for it.
   if (findings.unchecked === "failed" && !signal?.aborted) throw findings.error;
   return findings;
@@ -100,16 +91,18 @@ async function findingsOn(review: Case): Promise<Findings> {
  */
 async function settle(review: Case, { verdict, holds }: Ruling): Promise<Verdict> {
   const { session, loop } = review;
-  const record = (final: Verdict) => session.write(recordsOf(review, final)).then(() => final);
+  const record = async (final: Verdict) => {
+    if (review.recorded !== final) await session.write(recordsOf(review, (review.recorded = final)));
+    return final;
+  };
   if (verdict.decision === "ask") return record(verdict);
-  for (let isDurable = false; ; isDurable = true) {
-    while (loop.isChangingWords || loop.root.isChangingWords) {
-      await Promise.all([loop.settled(), loop.root.settled()]);
-    }
+  for (;;) {
+    while (isSettling(review)) await Promise.all([loop.settled(), loop.root.settled()]);
     const objection = objectionTo(review);
     if (objection) return record(objection);
     if (!holds?.()) return record({ ...verdict, decision: "ask", reason: "stale" });
-    if (isDurable) return verdict;
+    if (review.recorded === verdict) return verdict;
+    // The user may write while this is stored, so all is checked once more.
     await record(verdict);
   }
 }

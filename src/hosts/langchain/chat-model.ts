@@ -1,9 +1,10 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
-import { AIMessage, type AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
+import { AIMessage, HumanMessage, SystemMessage, type AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
 import { DefinitionError } from "../../errors.js";
 import type { Model } from "../../inference/model.js";
 import type { CallOptions, CallSettings, PromptMessage } from "../../inference/model.js";
 import { streamParts, type ModelResult } from "../../inference/stream.js";
+import type { TextPart } from "../../transcript/message.js";
 import { toLangChainMessages } from "./messages.js";
 
 /** Each integration passes on its vendor's own field and words. */
@@ -87,6 +88,7 @@ function prepare(chatModel: BaseChatModel, options: CallOptions) {
     type: "function",
     function: { name, description, parameters: inputSchema },
   }));
+  const promptCacheKey = options.providerOptions?.openai?.promptCacheKey;
   if (functions && !chatModel.bindTools) {
     throw new Error("This chat model cannot call tools; define the hustle with evidence: false");
   }
@@ -94,7 +96,7 @@ function prepare(chatModel: BaseChatModel, options: CallOptions) {
     runnable: functions ? chatModel.bindTools!(functions) : chatModel,
     messages: options.prompt.flatMap(toMessages),
     // The hustle decides on retries. The tag keeps a side call's tokens out of the stream that a graph's user watches.
-    config: { ...fieldsOf(options), maxRetries: 0, signal: options.abortSignal, tags: ["nostream"] },
+    config: { ...(typeof promptCacheKey === "string" && !("promptCacheKey" in chatModel && chatModel.promptCacheKey) && { promptCacheKey }), ...fieldsOf(options), maxRetries: 0, signal: options.abortSignal, tags: ["nostream"] },
   };
 }
 
@@ -125,6 +127,12 @@ function toResult(reply: AIMessageChunk): ModelResult {
 
 /** A reply goes back as LangChain made it, signatures and all, unless its calls had to be mended. */
 function toMessages(message: PromptMessage): BaseMessage[] {
+  if (message.role === "user" && message.content.some(({ providerOptions }) => providerOptions?.anthropic)) {
+    return [new HumanMessage({ content: message.content.map(toMarkedBlock) })];
+  }
+  if (message.role === "system" && message.providerOptions?.anthropic) {
+    return [new SystemMessage({ content: [toMarkedBlock({ ...message, text: message.content })] })];
+  }
   const calls =
     message.role === "assistant" ? message.content.filter((part) => part.type === "tool-call") : [];
   const reply: unknown = calls[0]?.providerOptions?.langchain?.reply;
@@ -132,6 +140,11 @@ function toMessages(message: PromptMessage): BaseMessage[] {
     AIMessage.isInstance(reply) &&
     calls.every(({ toolCallId }, at) => reply.tool_calls?.[at]?.id === toolCallId);
   return isIntact ? [reply] : toLangChainMessages(message);
+}
+
+function toMarkedBlock({ text, providerOptions }: Omit<TextPart, "type">) {
+  const mark = providerOptions?.anthropic?.cacheControl;
+  return { type: "text", text, ...(mark && { cache_control: mark }) };
 }
 
 function finishReasonOf({ response_metadata, additional_kwargs }: BaseMessage): ModelResult["finishReason"] {

@@ -9,6 +9,8 @@ import { scan, UNKNOWN_FOLDER } from "./scan/calls.js";
 import { floorOf, isDevice } from "./scan/floor.js";
 import { filesRun } from "./scan/runs.js";
 
+export { readScripts } from "./read-scripts.js";
+
 /** Tools differ over white space at the ends, a leading "@" or "~", URLs and variables. */
 const AMBIGUOUS_PATH = /^[\s@~]|\s$|^[a-z][\w+.-]+:|^\$|\$\{|\p{Cc}/iu;
 

@@ -52,3 +52,9 @@ export interface Subject {
   readonly hasWorkspace: boolean;
   readonly environment: Environment;
 }
+
+export interface Script {
+  readonly file: string;
+  /** Absent if it cannot be shown whole: it is too long, binary, secret or closed to the reviewer. */
+  readonly text?: string;
+}

@@ -1,8 +1,10 @@
 /** The rules as the host sees them. It reads the action's arguments; a worker parses and looks at files. */
 import { homedir } from "node:os";
+import { EvidenceError } from "../../../errors.js";
 import type { EvidencePool } from "../../../evidence/pool.js";
+import { within } from "../../../support/async.js";
 import { isObject } from "../../../support/data.js";
-import type { Environment, Findings, Subject, ToolShape } from "./findings.js";
+import type { Environment, Findings, Script, Subject, ToolShape } from "./findings.js";
 import { names } from "./names.js";
 
 const MAX_TEXT_LENGTH = 100_000;
@@ -27,24 +29,40 @@ export interface InspectionScope {
   /** The real path of the workspace. Without one, only the floor applies. */
   readonly workspace: string | undefined;
   readonly signal?: AbortSignal;
+  readonly timeoutMs?: number;
 }
 
 /** Never rejects: a failure, an abort included, comes back as `unchecked`. */
 export async function inspect(
   { toolName, input }: { readonly toolName: string; readonly input: unknown },
   shape: ToolShape,
-  { pool, sessionId, loopId, workspace, signal }: InspectionScope,
+  scope: InspectionScope,
 ): Promise<Findings> {
   try {
-    const subject = subjectOf(input, shape, workspace !== undefined);
+    const subject = subjectOf(input, shape, scope.workspace !== undefined);
     if (!subject) return { unchecked: "invalid_input" };
     if (subject.text.length > MAX_TEXT_LENGTH) return { unchecked: "too_large" };
-    const bindings = { sessionId, loopId, readWorkspace: { root: workspace ?? "" } };
-    const module = "facilities/review/rules/examine.js";
-    return await pool.run<Findings>({ module, name: "examine", input: subject, bindings, toolName }, signal);
+    return await onWorker<Findings>("examine", subject, toolName, scope);
   } catch (error) {
     return { unchecked: "failed", error };
   }
+}
+
+export function scriptsAt(files: string[], toolName: string, scope: InspectionScope): Promise<Script[]> {
+  return onWorker("readScripts", files, toolName, scope);
+}
+
+function onWorker<Result>(
+  name: string,
+  input: unknown,
+  toolName: string,
+  { pool, sessionId, loopId, workspace = "", signal, timeoutMs }: InspectionScope,
+): Promise<Result> {
+  const bindings = { sessionId, loopId, readWorkspace: { root: workspace } };
+  const module = "facilities/review/rules/examine.js";
+  const result = pool.run<Result>({ module, name, input, bindings, toolName }, signal);
+  const late = () => new EvidenceError("deadline", "The rules did not finish within the review's timeoutMs");
+  return timeoutMs === undefined ? result : within(timeoutMs, result, late);
 }
 
 function subjectOf(input: unknown, shape: ToolShape, hasWorkspace: boolean): Subject | undefined {

@@ -1,0 +1,117 @@
+/** The conversation as the reviewer is told it: one JSON object for each event, oldest first. */
+import { SHORT_MESSAGE, type Said } from "../../conversation/authority.js";
+import type { Answer } from "../../conversation/consent.js";
+import type { Reply } from "../../conversation/replies.js";
+import type { MadeCall } from "../../conversation/trail.js";
+import { isObject } from "../../support/data.js";
+import { workspaceKey, type Case } from "./case.js";
+import { describedAs } from "./options.js";
+import { redactedData, redactedEnd, redactedText } from "./redacted.js";
+
+const INPUT_LENGTH = 400;
+const ATTACHMENT_LENGTH = 4000;
+const QUESTION_LENGTH = { short: 1200, long: 240, byTool: 2000 };
+/** At least so many of each of the lesser kinds of event are shown, and fewer than twice as many. */
+const STEP = { answers: 16, files: 32, attachments: 8 };
+
+export interface Event {
+  readonly order: number;
+  /** Its length is at least this. */
+  readonly minLength: number;
+  json(): string;
+}
+
+export interface Timeline {
+  /** All that the user wrote, answered or refused. The reviewer is told of any that it is not shown. */
+  readonly said: Event[];
+  readonly restricting: Event[];
+  /** The rest, the kinds that matter most first. */
+  readonly context: Event[][];
+  /** The order of the oldest call. What precedes that changes least. */
+  readonly recentFrom: number;
+}
+
+/** Redacting is the dear part, and the same things are shown again and again. */
+const rendered = new WeakMap<object, string>();
+
+export function timelineOf(review: Case): Timeline {
+  const { session, loop, workspace } = review;
+  const { authority, consent } = loop.root.conversation;
+  const { answers, replies } = consent;
+  const refusals = answers.filter(isRefusal);
+  const others = answers.filter((answer) => !isRefusal(answer));
+  const replied = (isHeld: boolean) => replies.all.filter((reply) => reply.isHeld === isHeld).map(replyEvent);
+  const created = session.state.files.created(workspaceKey(workspace), loop.root.id, consent);
+  const attached = authority.attachments.map((file) =>
+    event(file, 0, () => ({ untrustedAttachment: redactedText(file.text, ATTACHMENT_LENGTH) })),
+  );
+  return {
+    said: inOrder([...authority.words.map((said) => saidEvent(said, "user")), ...replied(true)]),
+    restricting: inOrder([
+      ...authority.outOfSight.map((said) => saidEvent(said, "restrictingUser")),
+      ...replied(false),
+      ...refusals.map(answerEvent),
+    ]),
+    context: [
+      lastInSteps(others, STEP.answers).map(answerEvent),
+      earlierCalls(review).map((made) => callEvent(made, review)),
+      lastInSteps(created, STEP.files).map((made) => event(made, 0, () => ({ agentCreated: made.file }))),
+      lastInSteps(attached, STEP.attachments),
+    ],
+    recentFrom: loop.conversation.trail.calls[0]?.order ?? Infinity,
+  };
+}
+
+export function inOrder(events: Event[]): Event[] {
+  return events.sort((one, other) => one.order - other.order);
+}
+
+function event(source: { readonly order: number }, minLength: number, fields: () => object): Event {
+  const json = () => rendered.get(source) ?? rendered.set(source, JSON.stringify(fields())).get(source)!;
+  return { order: source.order, minLength, json };
+}
+
+function saidEvent(said: Said, field: string): Event {
+  const { text, question } = said;
+  const length = text.length <= SHORT_MESSAGE ? QUESTION_LENGTH.short : QUESTION_LENGTH.long;
+  return event(said, text.length, () => ({ agentSaid: redactedEnd(question, length) || undefined, [field]: text }));
+}
+
+function replyEvent(reply: Reply): Event {
+  return event(reply, reply.text.length, () => ({
+    agentAsked: redactedData(reply.question, QUESTION_LENGTH.byTool),
+    [reply.isHeld ? "userAnswered" : "restrictingUser"]: reply.text,
+  }));
+}
+
+function isRefusal({ approved, isAutomatic }: Answer): boolean {
+  return !approved && !isAutomatic;
+}
+
+function answerEvent(answer: Answer): Event {
+  const { approved, isAutomatic, toolName, input, reason } = answer;
+  const field = isAutomatic ? "blocked" : approved ? "userApproved" : "userRefused";
+  return event(answer, 0, () => ({ [field]: toolName, input: redactedData(input, INPUT_LENGTH), reason }));
+}
+
+/** Those before the action's own, so that the reviews of one reply's calls each add to the last. */
+function earlierCalls({ loop, action }: Case): readonly MadeCall[] {
+  const { calls, lastResultAt } = loop.conversation.trail;
+  const own = calls.findLastIndex(
+    ({ call, position }) => position > lastResultAt && call.toolCallId === action.toolCallId,
+  );
+  return own < 0 ? calls : calls.slice(0, own);
+}
+
+function callEvent(made: MadeCall, { options, workspace }: Case): Event {
+  const { toolName, input } = made.call;
+  const shape = describedAs(options, toolName);
+  // What was written is in the workspace, where the reviewer can read it.
+  const path = workspace && typeof shape === "object" && "writes" in shape ? shape.writes : undefined;
+  const shown = path && isObject(input) && path in input ? { [path]: input[path] } : input;
+  return event(made, 0, () => ({ agentCalled: toolName, input: redactedData(shown, INPUT_LENGTH) }));
+}
+
+function lastInSteps<Item>(items: readonly Item[], step: number): Item[] {
+  return items.slice(Math.max(0, Math.floor(items.length / step) - 1) * step);
+}

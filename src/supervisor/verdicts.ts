@@ -1,0 +1,67 @@
+/** A session's verdicts, each with what the person then said. */
+import type { Answer } from "../conversation/consent.js";
+import type { Assessment, Verdict } from "../facilities/review/assessment.js";
+import { redactedText } from "../facilities/review/redacted.js";
+import type { Reviewed } from "../journal/records.js";
+import { readRecords } from "../journal/replay.js";
+import { SessionState } from "../journal/session-state.js";
+import type { Store } from "../journal/store.js";
+import { notFound } from "./archive.js";
+
+export interface StoredVerdict extends Omit<Verdict, "error"> {
+  /** An ISO 8601 time. */
+  at: string;
+  loopId: string;
+  toolCallId?: string;
+  toolName: string;
+  /** Without secrets, and at most 4 KB. A longer one is text, clipped in the middle. */
+  input: unknown;
+  /** Of the tool's name and its whole input. */
+  digest: string;
+  assessment?: Assessment;
+  /** The `reason` of the error that ended the review. */
+  failure?: string;
+  answer?: { approved: boolean; reason?: string; always?: true };
+}
+
+export async function* verdicts(store: Store, id: string): AsyncGenerator<StoredVerdict> {
+  const info = await store.describe(id);
+  if (!info) throw notFound(id);
+  // An answer may stand only in the messages, so it takes the fold to find them all.
+  const state = new SessionState(id, { wholeHistory: () => true });
+  const byReview = new Map<string, StoredVerdict>();
+  const unanswered = new Map<string, StoredVerdict[]>();
+  const heard = new Map<object, number>();
+  for await (const record of readRecords(store, id, 0, info.length)) {
+    state.apply(record);
+    if (record.type === "Reviewed") {
+      const verdict = storedVerdict(record);
+      byReview.set(record.reviewId, verdict);
+      if (!unanswered.has(record.deed)) unanswered.set(record.deed, []);
+      if (record.decision === "ask") unanswered.get(record.deed)!.push(verdict);
+    }
+    for (const consent of state.consents) {
+      const answers = consent.answersFrom(heard.get(consent) ?? 0);
+      heard.set(consent, (heard.get(consent) ?? 0) + answers.length);
+      for (const answer of answers) if (!answer.isAutomatic) attach(answer, unanswered.get(answer.deed) ?? []);
+    }
+  }
+  yield* byReview.values();
+}
+
+/** To the latest ask about that call. */
+function attach({ toolCallId, approved, reason, always }: Answer, asks: StoredVerdict[]): void {
+  const at = asks.findLastIndex((ask) => !toolCallId || (ask.toolCallId ?? toolCallId) === toolCallId);
+  if (at < 0) return;
+  const [ask] = asks.splice(at, 1);
+  ask!.answer = {
+    approved,
+    ...(reason !== undefined && { reason: redactedText(reason, reason.length) }),
+    ...(always !== undefined && { always: true }),
+  };
+}
+
+function storedVerdict(record: Reviewed): StoredVerdict {
+  const { type: _type, reviewId: _id, isClipped: _isClipped, writes: _writes, deed, ...shown } = record;
+  return { ...shown, digest: deed } as StoredVerdict;
+}
