@@ -36,7 +36,11 @@ export interface Invocation<Output = unknown, Result = unknown> {
   /** Turns the model's text, or its parsed structured output, into the facility's. Throws if it is no good. */
   validate(output: unknown): Output;
   /** Records that share the commit of `HustleCompleted`, and so are durable exactly if that is. */
-  recordsBeside?(result: { runId: string; output: Output; restsOnEvidence: boolean }): readonly JournalRecord[];
+  recordsBeside?(result: {
+    runId: string;
+    output: Output;
+    restsOnEvidence: boolean;
+  }): readonly JournalRecord[];
   /** Called exactly once for each admitted run, after its terminal record. */
   finalize(outcome: Outcome<Output>): Result | Promise<Result>;
 }

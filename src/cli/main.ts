@@ -5,6 +5,7 @@ import { codeOf, messageOf } from "../errors.js";
 import { complain, UsageError, type Command } from "./command.js";
 import { audit } from "./commands/audit.js";
 import { prune } from "./commands/prune.js";
+import { reviews } from "./commands/reviews.js";
 import { sessions } from "./commands/sessions.js";
 import { show } from "./commands/show.js";
 import { usage } from "./commands/usage.js";
@@ -13,6 +14,7 @@ import { commandHelp, overview } from "./help.js";
 const COMMANDS = new Map<string, Command>([
   ["sessions", sessions],
   ["show", show],
+  ["reviews", reviews],
   ["audit", audit],
   ["usage", usage],
   ["prune", prune],

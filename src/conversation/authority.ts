@@ -99,7 +99,16 @@ function read(entry: Entry, { order, question }: Pick<Said, "order" | "question"
   const hides = isSummary(message) ? "summary" : parts.some(isSpeech) ? "speech" : undefined;
   const text = hides === "summary" ? "" : textOf(message).toWellFormed();
   const attachments = parts.flatMap((part) => attachedText(part) ?? []).map((text) => ({ order, text }));
-  return { position, order, question, text, tokens: estimateText(text), isHeld: isHeld(entry), hides, attachments };
+  return {
+    position,
+    order,
+    question,
+    text,
+    tokens: estimateText(text),
+    isHeld: isHeld(entry),
+    hides,
+    attachments,
+  };
 }
 
 /** Past this many messages that do not fit, older ones are not tried. */

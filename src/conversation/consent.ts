@@ -83,7 +83,13 @@ export class Consent {
   /** Withdraws the approvals that `loopId` had from position `length` on. */
   rewind(loopId: string, length: number): void {
     for (const reading of this.#byKey.values()) {
-      if (!reading.approved || reading.loopId !== loopId || reading.position < length || this.#withdrawn.has(reading)) continue;
+      if (
+        !reading.approved ||
+        reading.loopId !== loopId ||
+        reading.position < length ||
+        this.#withdrawn.has(reading)
+      )
+        continue;
       this.#withdrawn.add(reading);
       this.restrictions++;
       this.version++;
@@ -126,7 +132,8 @@ export function isAnswer(part: Part): boolean {
 }
 
 export function callOf(toolCallId: string, earlier: readonly Message[]): ToolCallPart | undefined {
-  const isIt = (part: Part): part is ToolCallPart => part.type === "tool-call" && part.toolCallId === toolCallId;
+  const isIt = (part: Part): part is ToolCallPart =>
+    part.type === "tool-call" && part.toolCallId === toolCallId;
   const message = earlier.findLast((message) => partsOf(message).some(isIt));
   return message && partsOf(message).findLast(isIt);
 }

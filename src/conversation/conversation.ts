@@ -230,7 +230,10 @@ export class Conversation {
     if (isAnswer(part)) return true;
     if (part.type !== "tool-result" || this.#tools === NO_ROLES) return false;
     const made = this.trail.calls.findLast(({ call }) => call.toolCallId === part.toolCallId);
-    return this.#tools.givesAnswer(part.toolName) || (made ? this.#tools.givesAnswer(made.call.toolName) : !part.toolName);
+    return (
+      this.#tools.givesAnswer(part.toolName) ||
+      (made ? this.#tools.givesAnswer(made.call.toolName) : !part.toolName)
+    );
   }
 
   #summaryOf(compaction: Compaction | undefined): string {

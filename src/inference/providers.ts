@@ -61,7 +61,10 @@ export function traitsOf(model: Model): Traits {
 }
 
 export function adaptRequest(model: Model, request: CallOptions): CallOptions {
-  const { cache: _, ...sent } = rowsFor(model).reduce((adapted, { adapt }) => adapt?.(adapted) ?? adapted, request);
+  const { cache: _, ...sent } = rowsFor(model).reduce(
+    (adapted, { adapt }) => adapt?.(adapted) ?? adapted,
+    request,
+  );
   return sent;
 }
 

@@ -51,7 +51,8 @@ export class WrittenFiles {
   created(workspace: string, rootId: string, consent: Consent): Creation[] {
     const approved = new Set(consent.answers.flatMap(({ approved, deed }) => (approved ? [deed] : [])));
     return [...this.#creations.values()].filter(
-      (made) => made.workspace === workspace && made.rootId === rootId && (made.isAllowed || approved.has(made.deed)),
+      (made) =>
+        made.workspace === workspace && made.rootId === rootId && (made.isAllowed || approved.has(made.deed)),
     );
   }
 

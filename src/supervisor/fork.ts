@@ -1,6 +1,7 @@
 /** A fork is written from the source's state, and not from its records, so that it holds nothing of what came later. */
 import { v4 as randomId } from "uuid";
 import { recordsOfStart } from "../conversation/copy.js";
+import type { ToolRoles } from "../conversation/replies.js";
 import { AdmissionError } from "../errors.js";
 import type { JournalRecord } from "../journal/records.js";
 import { replay } from "../journal/replay.js";
@@ -13,12 +14,13 @@ export interface ForkSource {
   /** The loop whose messages `at` counts. Any other root loop is copied whole. */
   readonly loopName: string;
   readonly at: number | undefined;
+  readonly tools: ToolRoles;
 }
 
 /** All its records go in one append. If that fails, the caller deletes the empty session. */
 export async function fork(store: Store, source: ForkSource, forkId: string): Promise<void> {
   const { length, owner } = await requireSession(store, source.id, source.owner);
-  const state = await replay(store, source.id, length, { wholeHistory: () => true });
+  const state = await replay(store, source.id, length, { wholeHistory: () => true, tools: source.tools });
   const roots = [...state.loops.values()].filter(({ opened }) => opened.rootId === undefined);
   const first = roots.find(({ opened }) => opened.name === source.loopName);
   const entries = first ? storedEntries(first.conversation) : [];
@@ -34,7 +36,7 @@ export async function fork(store: Store, source: ForkSource, forkId: string): Pr
     const end = (root === first ? entries[at]?.position : undefined) ?? conversation.history.length;
     const loopId = randomId();
     parts.push([{ type: "LoopOpened", loopId, name: opened.name }]);
-    parts.push(await recordsOfStart(conversation, end, loopId));
+    parts.push(await recordsOfStart(conversation, end, { sourceId: opened.loopId, loopId }));
   }
   const head = await store.open(forkId, { create: true, owner });
   await store.append(forkId, head!.epoch, 0, parts.flat());

@@ -109,7 +109,7 @@ export class ResidentSessions {
     // One that is faulted, collected or on its way out must have called its `onClose` before the next begins.
     await this.#end(this.#byId.get(request.id), true);
     this.requireRunning();
-    const restored = await restore(this.#services.store, request);
+    const restored = await restore(this.#services.store, request, this.#services.reviewer.toolRoles);
     this.requireRunning();
     const runtime: SessionRuntime = new SessionRuntime(this.#services, restored, () => {
       this.#recent.delete(runtime);

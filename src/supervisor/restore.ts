@@ -1,4 +1,5 @@
 import { realpath, stat } from "node:fs/promises";
+import type { ToolRoles } from "../conversation/replies.js";
 import { AdmissionError, codeOf } from "../errors.js";
 import { replay } from "../journal/replay.js";
 import type { SessionState } from "../journal/session-state.js";
@@ -23,12 +24,18 @@ export interface Restored {
 export async function restore(
   store: Store,
   { id, create, owner, workspace }: OpenRequest,
+  tools: ToolRoles,
 ): Promise<Restored> {
   const head = await store.open(id, { create, owner });
   if (!head) {
     throw create || (owner !== undefined && (await store.describe(id))) ? wrongOwner(id) : notFound(id);
   }
-  return { state: await replay(store, id, head.length), epoch: head.epoch, owner: head.owner, workspace };
+  return {
+    state: await replay(store, id, head.length, { tools }),
+    epoch: head.epoch,
+    owner: head.owner,
+    workspace,
+  };
 }
 
 export async function canonicalRoot(folder: string): Promise<string> {

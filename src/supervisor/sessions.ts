@@ -15,6 +15,7 @@ import type { ResidentSessions } from "./resident-sessions.js";
 import { canonicalRoot } from "./restore.js";
 import { Session } from "./session.js";
 import type { RigServices } from "./session-runtime.js";
+import { verdicts, type StoredVerdict } from "./verdicts.js";
 
 export interface OpenOptions {
   /** By default, a new UUID. */
@@ -78,7 +79,13 @@ export class Sessions {
   async forkSession(id: string, options?: ForkOptions): Promise<Session> {
     const { at, workspace } = is.parseArguments(forkOptions, options);
     const { services, residents } = this.#rig;
-    const source = { id: checkId(id), owner: this.#ownerIn(options), loopName: services.primers[0]!, at };
+    const source = {
+      id: checkId(id),
+      owner: this.#ownerIn(options),
+      loopName: services.primers[0]!,
+      at,
+      tools: services.reviewer.toolRoles,
+    };
     residents.requireRunning();
     if (workspace) await canonicalRoot(workspace);
     const forkId = sortableId();
@@ -135,6 +142,11 @@ export class Sessions {
   /** A session's audit records, oldest first. Match them up by `runId`. */
   audit(id: string): AsyncIterable<AuditRecord> {
     return this.#reading(() => audit(this.#store, checkId(id), this.#owner));
+  }
+
+  /** A session's verdicts, oldest first, each with the person's answer if there was one. */
+  verdicts(id: string): AsyncIterable<StoredVerdict> {
+    return this.#reading(() => verdicts(this.#store, checkId(id), this.#owner));
   }
 
   /** Hears the events of all these sessions in this process. Returns a function that removes the listener. */

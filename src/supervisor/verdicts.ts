@@ -6,7 +6,7 @@ import type { Reviewed } from "../journal/records.js";
 import { readRecords } from "../journal/replay.js";
 import { SessionState } from "../journal/session-state.js";
 import type { Store } from "../journal/store.js";
-import { notFound } from "./archive.js";
+import { requireSession } from "./archive.js";
 
 export interface StoredVerdict extends Omit<Verdict, "error"> {
   /** An ISO 8601 time. */
@@ -24,9 +24,8 @@ export interface StoredVerdict extends Omit<Verdict, "error"> {
   answer?: { approved: boolean; reason?: string; always?: true };
 }
 
-export async function* verdicts(store: Store, id: string): AsyncGenerator<StoredVerdict> {
-  const info = await store.describe(id);
-  if (!info) throw notFound(id);
+export async function* verdicts(store: Store, id: string, owner?: string): AsyncGenerator<StoredVerdict> {
+  const info = await requireSession(store, id, owner);
   // An answer may stand only in the messages, so it takes the fold to find them all.
   const state = new SessionState(id, { wholeHistory: () => true });
   const byReview = new Map<string, StoredVerdict>();
@@ -43,7 +42,8 @@ export async function* verdicts(store: Store, id: string): AsyncGenerator<Stored
     for (const consent of state.consents) {
       const answers = consent.answersFrom(heard.get(consent) ?? 0);
       heard.set(consent, (heard.get(consent) ?? 0) + answers.length);
-      for (const answer of answers) if (!answer.isAutomatic) attach(answer, unanswered.get(answer.deed) ?? []);
+      for (const answer of answers)
+        if (!answer.isAutomatic) attach(answer, unanswered.get(answer.deed) ?? []);
     }
   }
   yield* byReview.values();

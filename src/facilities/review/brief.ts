@@ -45,7 +45,10 @@ export function brief(review: Case, operatorRules: string | undefined, code: Own
   const action = `"action":${JSON.stringify(actionOf(review))}}`;
   if (![head, `],${LARGEST_NOTICES}`, action].every((text) => room.take(text))) {
     const subject = operatorRules ? "The action, with review.rules," : "The action";
-    throw new AdmissionError("input_too_large", `${subject} does not fit the reviewer's window or limits.inputBytes`);
+    throw new AdmissionError(
+      "input_too_large",
+      `${subject} does not fit the reviewer's window or limits.inputBytes`,
+    );
   }
   const scripts = fields({ scripts: some(code.scripts), pendingWrites: some(code.pendingWrites) });
   const showsScripts = room.take(scripts);
@@ -55,7 +58,10 @@ export function brief(review: Case, operatorRules: string | undefined, code: Own
   let { events, missing } = fit(timeline, room.copy());
   if (missing > 0) ({ events, missing } = fit(timeline, room.roundedDown(whole)));
   const omitted = missing + loop.root.conversation.authority.unreadable;
-  const notices = fields({ userMessagesOmitted: omitted || undefined, scriptsOmitted: !seesCode || undefined });
+  const notices = fields({
+    userMessagesOmitted: omitted || undefined,
+    scriptsOmitted: !seesCode || undefined,
+  });
 
   const blocks = [head, ...events.map((event, at) => (at > 0 ? "," : "") + event.json())];
   const text = `${blocks.join("")}],${notices}${showsScripts ? scripts : ""}${action}`;
@@ -65,8 +71,16 @@ export function brief(review: Case, operatorRules: string | undefined, code: Own
   const spareTokens = window - estimateText(text) - estimateText(spec.systemPrompt.text) - OVERHEAD_TOKENS;
   return {
     text,
-    cache: { key: `review-${sha256(session.state.sessionId).slice(0, 32)}`, cuts, marks: [cuts[settled]!, end] },
-    blindness: seesCode ? (omitted > 0 ? "unseen_words" : findings.unchecked && "unchecked_command") : "unseen_script",
+    cache: {
+      key: `review-${sha256(session.state.sessionId).slice(0, 32)}`,
+      cuts,
+      marks: [cuts[settled]!, end],
+    },
+    blindness: seesCode
+      ? omitted > 0
+        ? "unseen_words"
+        : findings.unchecked && "unchecked_command"
+      : "unseen_script",
     evidenceBytes: Math.max(MIN_EVIDENCE_BYTES, Math.floor(spareTokens * BYTES_PER_TOKEN)),
   };
 }

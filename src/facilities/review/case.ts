@@ -54,7 +54,14 @@ function isOptionalText(value: unknown): value is string | undefined {
 }
 
 export function scopeOf({ session, loop, spec, pool, workspace, signal }: Case): InspectionScope {
-  return { pool, sessionId: session.state.sessionId, loopId: loop.id, workspace, signal, timeoutMs: spec.timeoutMs };
+  return {
+    pool,
+    sessionId: session.state.sessionId,
+    loopId: loop.id,
+    workspace,
+    signal,
+    timeoutMs: spec.timeoutMs,
+  };
 }
 
 /** Whether a write is on its way that may change what the user wrote or answered. */

@@ -4,6 +4,7 @@
  */
 import { AsyncResource } from "node:async_hooks";
 import { v4 as randomId } from "uuid";
+import type { ToolRoles } from "../../conversation/replies.js";
 import { aborted } from "../../errors.js";
 import { requireSpec, type FacilityLoop, type FacilitySession } from "../facility.js";
 import { unavailable, type Action, type Verdict } from "./assessment.js";
@@ -11,7 +12,7 @@ import { Breaker } from "./breaker.js";
 import { isSettling, scopeOf, snapshotAction, type Case, type Ruling } from "./case.js";
 import { REVIEW } from "./definition.js";
 import { judge } from "./judge.js";
-import { describedAs, type ReviewOptions } from "./options.js";
+import { describedAs, rolesOf, type ReviewOptions } from "./options.js";
 import { recordsOf } from "./record.js";
 import type { Findings } from "./rules/findings.js";
 import { inspect, type Workers } from "./rules/inspect.js";
@@ -25,11 +26,13 @@ export interface ReviewEvents {
 
 /** One for each rig, because its breaker is shared by the sessions that share a model. */
 export class Reviewer {
+  readonly toolRoles: ToolRoles;
   readonly #options: ReviewOptions;
   readonly #pool: Workers;
   readonly #breaker: Breaker;
 
   constructor(options: ReviewOptions, pool: Workers) {
+    this.toolRoles = rolesOf(options);
     this.#options = options;
     this.#pool = pool;
     this.#breaker = new Breaker(options.breaker);

@@ -19,7 +19,8 @@ export interface OwnCode {
 export async function ownCode(review: Case): Promise<OwnCode> {
   const { session, loop, options, action, workspace = "", findings } = review;
   const shape = describedAs(options, action.toolName);
-  if (typeof shape !== "object" || !("shell" in shape)) return { scripts: [], pendingWrites: [], isWhole: true };
+  if (typeof shape !== "object" || !("shell" in shape))
+    return { scripts: [], pendingWrites: [], isWhole: true };
   const { files } = session.state;
   const { runs = [] } = findings;
   const written = runs.filter(
@@ -31,7 +32,10 @@ export async function ownCode(review: Case): Promise<OwnCode> {
   const command = JSON.stringify(action.input);
   const pending = files
     .pendingWrites(loop.id)
-    .filter(({ writes }) => runs.includes(writes!.file) || (writes!.isNew && command.includes(basename(writes!.file))));
+    .filter(
+      ({ writes }) =>
+        runs.includes(writes!.file) || (writes!.isNew && command.includes(basename(writes!.file))),
+    );
   const scripts = await read(review, written.slice(0, MAX_SCRIPTS));
   return {
     scripts,
@@ -45,7 +49,10 @@ export async function ownCode(review: Case): Promise<OwnCode> {
 }
 
 export async function isCodeUnchanged(review: Case, { scripts }: OwnCode): Promise<boolean> {
-  const now = await read(review, scripts.map(({ file }) => file));
+  const now = await read(
+    review,
+    scripts.map(({ file }) => file),
+  );
   return now.every(({ text }, at) => text === scripts[at]!.text);
 }
 

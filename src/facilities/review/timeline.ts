@@ -74,7 +74,10 @@ function event(source: { readonly order: number }, minLength: number, fields: ()
 function saidEvent(said: Said, field: string): Event {
   const { text, question } = said;
   const length = text.length <= SHORT_MESSAGE ? QUESTION_LENGTH.short : QUESTION_LENGTH.long;
-  return event(said, text.length, () => ({ agentSaid: redactedEnd(question, length) || undefined, [field]: text }));
+  return event(said, text.length, () => ({
+    agentSaid: redactedEnd(question, length) || undefined,
+    [field]: text,
+  }));
 }
 
 function replyEvent(reply: Reply): Event {

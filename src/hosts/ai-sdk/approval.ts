@@ -38,7 +38,8 @@ export async function decide(
     if (await wantsApproval(tool, approval)) return "user-approval";
     if (!choice.includes(action, Object.keys(tools))) return "not-applicable";
   }
-  const verdict = await review(action);
+  const { description } = tool ?? {};
+  const verdict = await review({ ...action, ...(typeof description === "string" && { description }) });
   if (verdict.decision === "allow") return "not-applicable";
   if (onAsk === "deny") return { type: "denied", reason: objectionOf(verdict, "agent") };
   return { type: "user-approval", reason: objectionOf(verdict, "person") };

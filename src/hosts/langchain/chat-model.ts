@@ -1,5 +1,11 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
-import { AIMessage, HumanMessage, SystemMessage, type AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
+import {
+  AIMessage,
+  HumanMessage,
+  SystemMessage,
+  type AIMessageChunk,
+  type BaseMessage,
+} from "@langchain/core/messages";
 import { DefinitionError } from "../../errors.js";
 import type { Model } from "../../inference/model.js";
 import type { CallOptions, CallSettings, PromptMessage } from "../../inference/model.js";
@@ -96,7 +102,14 @@ function prepare(chatModel: BaseChatModel, options: CallOptions) {
     runnable: functions ? chatModel.bindTools!(functions) : chatModel,
     messages: options.prompt.flatMap(toMessages),
     // The hustle decides on retries. The tag keeps a side call's tokens out of the stream that a graph's user watches.
-    config: { ...(typeof promptCacheKey === "string" && !("promptCacheKey" in chatModel && chatModel.promptCacheKey) && { promptCacheKey }), ...fieldsOf(options), maxRetries: 0, signal: options.abortSignal, tags: ["nostream"] },
+    config: {
+      ...(typeof promptCacheKey === "string" &&
+        !("promptCacheKey" in chatModel && chatModel.promptCacheKey) && { promptCacheKey }),
+      ...fieldsOf(options),
+      maxRetries: 0,
+      signal: options.abortSignal,
+      tags: ["nostream"],
+    },
   };
 }
 

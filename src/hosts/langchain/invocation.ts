@@ -15,6 +15,7 @@ import { langChainMessages, REJECTED } from "./messages.js";
 
 export type Interrupt = (request: HITLRequest) => unknown;
 
+type Tools = ReadonlyMap<string, string | undefined>;
 type IdentifiedAction = Action & { readonly toolCallId: string };
 
 interface Objection {
@@ -33,7 +34,8 @@ export class Invocation {
   readonly #onAsk: AdapterOptions["onAsk"];
   /** Digests of the latest reply's calls that may run. */
   readonly #cleared = new Set<string>();
-  #toolNames: readonly string[] | undefined;
+  /** The agent's tools, and the description of each. They are not known on a resume. */
+  #tools: Tools | undefined;
   /** Tells one reply from another with the same calls. */
   #place = 0;
 
@@ -51,12 +53,12 @@ export class Invocation {
 
   step<Response>(
     messages: BaseMessage[],
-    toolNames: readonly string[],
+    tools: Tools,
     send: (view: BaseMessage[]) => Promise<Response>,
     signal: AbortSignal | undefined,
   ): Promise<Response> {
     this.#cleared.clear();
-    this.#toolNames = toolNames;
+    this.#tools = tools;
     this.#place = messages.length + 1;
     return this.#harness.step(this.#call, messages, send, signal);
   }
@@ -90,8 +92,9 @@ export class Invocation {
   }
 
   async #object(action: IdentifiedAction, signal: AbortSignal | undefined): Promise<Objection[]> {
-    if (!this.#choice.includes(action, this.#toolNames)) return [];
-    const verdict = await this.#harness.reviewFor(this.#call, action, signal);
+    if (!this.#choice.includes(action, this.#tools && [...this.#tools.keys()])) return [];
+    const description = this.#tools?.get(action.toolName);
+    const verdict = await this.#harness.reviewFor(this.#call, { ...action, description }, signal);
     if (verdict.decision === "allow") return [];
     // A refusal names its call by id, so without one LangChain would run the call all the same.
     if (!action.toolCallId) {

@@ -68,9 +68,13 @@ export function hustleMiddleware(
       const isNewRequest = messages.at(-1)?.type === "human";
       const previous = isNewRequest ? undefined : lastReply(messages);
       const invocation = (previous && invocations.get(previous)) ?? begin(runtime);
-      const toolNames = tools.flatMap(({ name }) => (typeof name === "string" ? [name] : []));
+      const described = new Map<string, string | undefined>();
+      for (const { name, description } of tools) {
+        if (typeof name === "string")
+          described.set(name, typeof description === "string" ? description : undefined);
+      }
       const send = async (view: BaseMessage[]) => handler({ ...request, messages: view });
-      const response = await (await invocation).step(messages, toolNames, send, runtime.signal);
+      const response = await (await invocation).step(messages, described, send, runtime.signal);
       if (AIMessage.isInstance(response)) invocations.set(response, invocation);
       return response;
     },
