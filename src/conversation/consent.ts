@@ -88,8 +88,9 @@ export class Consent {
         reading.loopId !== loopId ||
         reading.position < length ||
         this.#withdrawn.has(reading)
-      )
+      ) {
         continue;
+      }
       this.#withdrawn.add(reading);
       this.restrictions++;
       this.version++;

@@ -42,8 +42,9 @@ export async function* verdicts(store: Store, id: string, owner?: string): Async
     for (const consent of state.consents) {
       const answers = consent.answersFrom(heard.get(consent) ?? 0);
       heard.set(consent, (heard.get(consent) ?? 0) + answers.length);
-      for (const answer of answers)
+      for (const answer of answers) {
         if (!answer.isAutomatic) attach(answer, unanswered.get(answer.deed) ?? []);
+      }
     }
   }
   yield* byReview.values();

@@ -19,8 +19,9 @@ export interface OwnCode {
 export async function ownCode(review: Case): Promise<OwnCode> {
   const { session, loop, options, action, workspace = "", findings } = review;
   const shape = describedAs(options, action.toolName);
-  if (typeof shape !== "object" || !("shell" in shape))
+  if (typeof shape !== "object" || !("shell" in shape)) {
     return { scripts: [], pendingWrites: [], isWhole: true };
+  }
   const { files } = session.state;
   const { runs = [] } = findings;
   const written = runs.filter(

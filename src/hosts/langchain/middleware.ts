@@ -70,8 +70,9 @@ export function hustleMiddleware(
       const invocation = (previous && invocations.get(previous)) ?? begin(runtime);
       const described = new Map<string, string | undefined>();
       for (const { name, description } of tools) {
-        if (typeof name === "string")
+        if (typeof name === "string") {
           described.set(name, typeof description === "string" ? description : undefined);
+        }
       }
       const send = async (view: BaseMessage[]) => handler({ ...request, messages: view });
       const response = await (await invocation).step(messages, described, send, runtime.signal);
