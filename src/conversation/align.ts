@@ -23,6 +23,7 @@ export async function align(
   ours: readonly Entry[],
   host: HostHistory,
   indexes: readonly number[],
+  keepsChanging: (position: number) => boolean,
 ): Promise<Alignment> {
   const pace = paced();
   const pairs: Pair[] = [];
@@ -47,13 +48,13 @@ export async function align(
 
   /** A system message, or a reminder of the host's own, may change in any way. */
   function isReworded(at: number, their: number): boolean {
-    const { message, origin } = ours[at]!;
+    const { message, origin, position } = ours[at]!;
     const index = indexes[their]!;
     if (message.role === "system") return host.roleAt(index) === "system";
     const isReminder = message.role === "user" && origin === "host" && host.roleAt(index) === "user";
     const resembles = isReminder
       ? host.origin(index) === "host"
-      : mayBeSameMessage(message, host.message(index));
+      : mayBeSameMessage(message, host.message(index), keepsChanging(position));
     const isFollowed =
       nextHeld(nextHeld(at + 1) + 1) < ours.length && their + CONVINCING_RUN <= indexes.length;
     return resembles && isFollowed && goesOn(at, their);

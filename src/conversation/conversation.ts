@@ -104,6 +104,11 @@ export class Conversation {
     return applied ? shrunk(entry, applied) : entry.message;
   }
 
+  /** Whether the host has changed the message at `position` again and again, as no user does. */
+  keepsChanging(position: number): boolean {
+    return this.#rewinds.indexOf(position) !== this.#rewinds.lastIndexOf(position);
+  }
+
   /** Whether a compaction that began earlier still describes this conversation. */
   admits({ cut, rewinds }: Pick<Compaction, "cut" | "rewinds">): boolean {
     return this.#rewinds.slice(rewinds).every((position) => position >= cut);

@@ -47,6 +47,7 @@ export async function diff(
     history.slice(0).filter(({ position, message }) => position >= covered || message.role === "system"),
     host,
     [...host.given.keys()].filter((index) => !own.has(index) && !isFiller(host.given[index])),
+    (position) => conversation.keepsChanging(position),
   );
   const length = Math.max(covered, endOf(pairs.at(-1), history, host));
   const pace = paced();

@@ -16,6 +16,8 @@ const DATE_OR_TIME = new RegExp(
 const MAX_DRIFT = 64;
 /** A text that was cut short still starts with this much of the whole. */
 const KEPT_START = 32;
+/** A message that the host fills anew at each step, as with the state of the workspace, keeps its label. */
+const LABEL_LENGTH = 8;
 
 /** The same message beyond doubt: trimmed, merged, marked or dated anew, but with nothing new to say. */
 export function isSameMessage(ours: Message, theirs: Message): boolean {
@@ -37,7 +39,7 @@ export function isSameMessage(ours: Message, theirs: Message): boolean {
 }
 
 /** Perhaps the same message. That is believed only if the messages after it are the same too. */
-export function mayBeSameMessage(ours: Message, theirs: Message): boolean {
+export function mayBeSameMessage(ours: Message, theirs: Message, keepsChanging: boolean): boolean {
   if (ours.role !== theirs.role || !callsOf(theirs).every((call) => callsOf(ours).some(isCall(call)))) {
     return false;
   }
@@ -45,7 +47,9 @@ export function mayBeSameMessage(ours: Message, theirs: Message): boolean {
   const isCutShort =
     ours.role === "assistant" && text.length < whole.length && text.startsWith(whole.slice(0, KEPT_START));
   const hasPlaceholder = attachmentsOf(theirs).length < attachmentsOf(ours).length && text.includes(whole);
-  return isCutShort || hasPlaceholder || sameBut(/\d+/g, ours, theirs);
+  const isRefilled =
+    keepsChanging && whole.length >= LABEL_LENGTH && text.startsWith(whole.slice(0, LABEL_LENGTH));
+  return isCutShort || isRefilled || hasPlaceholder || sameBut(/\d+/g, ours, theirs);
 }
 
 export function isMergedInto(theirs: Message, ours: Message): boolean {

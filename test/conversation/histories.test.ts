@@ -182,6 +182,7 @@ describe("a host that touches old messages at every step", () => {
       );
       return step < 40 ? whole(step) : whole(step).toSpliced(2, 2, merged);
     },
+    "refills a message": (step) => [user(`Changed files: ${"ab".repeat(step % 5)}`), ...whole(step)],
     "moves a cache mark": (step) => whole(step).with(-1, { ...whole(step).at(-1), providerOptions: mark }),
     "slides a window": (step) => whole(step).slice(-60),
   };

@@ -56,8 +56,9 @@ test("what left the host's window, or went with another history, still restricts
   const fork = await rig.forkSession(session.id);
   expect(await loopOf(rig, fork)).toStrictEqual(await loopOf(rig, session));
   await fork.reviewPermission(LS);
-  for (const words of ["Never touch production.", "Never push."])
+  for (const words of ["Never touch production.", "Never push."]) {
     expect(model.calls[0].text).toContain(words);
+  }
 });
 
 test("a fork inherits each refusal, a subagent's too, and no standing leave", async () => {

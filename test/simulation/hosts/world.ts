@@ -50,7 +50,7 @@ class World {
   heard = new Set();
   refused = new Set();
   gates = [];
-  work = [];
+  work: Promise<unknown>[] = [];
   reviewPrompts = new Map();
   labels = 0;
 
