@@ -30,8 +30,9 @@ export type { Action, Assessment, Category, Limit, Rule, Verdict } from "./facil
 export { permissionReviewHustle } from "./facilities/review/definition.js";
 export type { ToolDescription } from "./facilities/review/options.js";
 export { titleHustle } from "./facilities/title/title.js";
-export type { Format, Step } from "./formats/format.js";
+export type { Events, Format, Step } from "./formats/format.js";
 export { createHarness, type Harness, type HarnessOptions } from "./hosts/harness.js";
+export { objectionOf } from "./hosts/objection.js";
 export type { Model, ModelKey } from "./inference/model.js";
 export { isContextOverflow } from "./inference/overflow.js";
 export type { Usage } from "./inference/usage.js";

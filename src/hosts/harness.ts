@@ -1,21 +1,41 @@
 /** The steps around a model call and a tool call, for any format of message. Every adapter is a layer over this. */
 import { z } from "zod";
+import type { OriginOf } from "../conversation/host-history.js";
 import * as is from "../definition/options.js";
-import { DefinitionError, StoreError } from "../errors.js";
+import { AdmissionError, DefinitionError, StoreError } from "../errors.js";
 import type { Action, Verdict } from "../facilities/review/assessment.js";
 import type { PersonsAnswer } from "../facilities/review/review.js";
 import type { Format, Step } from "../formats/format.js";
+import { paced } from "../support/async.js";
 import { isObject } from "../support/data.js";
 import type { Call } from "../supervisor/call.js";
 import { originOption, type Loop, type WriteOptions } from "../supervisor/loop.js";
 import type { Session } from "../supervisor/session.js";
-import type { Message } from "../transcript/message.js";
+import { partsOf, type Message } from "../transcript/message.js";
+import { beginsRequest, originsIn, type HostOrigin, type HostRequest } from "./host-request.js";
+import { isStream, listen } from "./streams.js";
 import { subagentGuard } from "./subagents.js";
 
-export interface HarnessOptions<HostMessage, Reply = unknown> extends WriteOptions {
+export interface HarnessOptions<HostMessage, Reply = unknown> {
   format: Format<HostMessage, Reply>;
   /** A loop, its name or its id. By default, the session's first. */
   loop?: Loop | string;
+  /**
+   * `"host"` marks user-role messages that the user did not write. They never authorize anything. A function is
+   * given each one as you passed it, and its index in your history.
+   */
+  origin?: HostOrigin<HostMessage>;
+}
+
+type Setup<HostMessage, Reply> = Omit<HarnessOptions<HostMessage, Reply>, "origin"> & WriteOptions;
+
+/** One step: the host's history, that history as our messages, and how to send a view of it. */
+interface Sending<Given, Result> {
+  readonly history: readonly Given[];
+  readonly messages: readonly Message[];
+  readonly request: (view: Given[]) => Result | PromiseLike<Result>;
+  readonly signal: AbortSignal | undefined;
+  readonly onReply?: (reply: readonly Message[]) => void;
 }
 
 interface Abortable {
@@ -26,7 +46,8 @@ export const loopShape = { loop: z.custom<Loop | string>().optional(), origin: o
 const harnessOptions = is.options({
   ...loopShape,
   format: z.custom(
-    (value) => isObject(value) && typeof value.read === "function" && typeof value.apply === "function",
+    (value) =>
+      isObject(value) && ["read", "apply", "readReply"].every((name) => typeof value[name] === "function"),
     "must be a format, such as anthropicMessages",
   ),
 });
@@ -36,39 +57,61 @@ export function createHarness<HostMessage, Reply>(
   options: HarnessOptions<HostMessage, Reply>,
 ): Harness<HostMessage, Reply> {
   is.parseOptions(harnessOptions, options);
-  return new Harness(session, options);
+  const { origin, ...setup } = options;
+  return new Harness(session, setup, origin);
 }
 
 /** It serves one request at a time. Requests that may overlap each take a harness of their own. */
 export class Harness<HostMessage, Reply = unknown> {
   readonly loop: Loop;
   readonly #session: Session;
-  readonly #options: HarnessOptions<HostMessage, Reply>;
-  #call: Call | undefined;
+  readonly #options: Setup<HostMessage, Reply>;
+  readonly #origin: HostOrigin<HostMessage> | undefined;
+  #request: HostRequest | undefined;
+  #former: HostRequest | undefined;
 
   /** @internal */
-  constructor(session: Session, options: HarnessOptions<HostMessage, Reply>) {
+  constructor(session: Session, options: Setup<HostMessage, Reply>, origin?: HostOrigin<HostMessage>) {
     if (typeof session?.reviewPermission !== "function") {
       throw new DefinitionError("session", "must be a session, as from await rig.openSession()");
     }
     this.loop = typeof options.loop === "object" ? options.loop : session.loop(options.loop);
     this.#session = session;
     this.#options = options;
+    this.#origin = origin;
   }
 
   /**
    * Stores `history`, compacts if that is due, and has `request` send the view. After an overflow it compacts and
-   * sends again. The reply and its usage are stored too; adding the reply to `history` is left to you.
+   * sends again. The reply and its usage are stored too, a stream's when it ends. Adding the reply to `history` is
+   * left to you.
    */
-  async send<Given extends HostMessage, Result extends Reply>(
+  async send<Given extends HostMessage, Result extends Reply | AsyncIterable<unknown>>(
     history: readonly Given[],
-    request: (view: Given[]) => PromiseLike<Result>,
+    request: (view: Given[]) => Result | PromiseLike<Result>,
     { signal }: Abortable = {},
   ): Promise<Result> {
+    if (!Array.isArray(history as unknown) || typeof request !== "function") {
+      throw new AdmissionError(
+        "invalid_input",
+        "send takes the history as an array, and a function that sends a view of it",
+      );
+    }
+    const { format } = this.#options;
     const given = [...history];
-    const isNewRequest = this.#options.format.read(given.slice(-1)).at(-1)?.role === "user";
-    this.#call = (isNewRequest ? undefined : this.#call) ?? this.begin();
-    return this.step(this.#call, given, request, signal);
+    const messages = await this.#read(given);
+    const current = this.#requestOf(messages, originsIn(given, format, this.#origin));
+    return this.#step(current.call, {
+      history: given,
+      messages,
+      request,
+      signal,
+      onReply(reply) {
+        current.toolCallIds = reply
+          .flatMap(partsOf)
+          .flatMap((part) => (part.type === "tool-call" ? [part.toolCallId] : []));
+      },
+    });
   }
 
   /**
@@ -76,18 +119,18 @@ export class Harness<HostMessage, Reply = unknown> {
    * newer request has taken the loop over, or if an "ask" could not be stored.
    */
   review(action: Action, { signal }: Abortable = {}): Promise<Verdict> {
-    return this.reviewFor(this.#call, action, signal);
+    return this.reviewFor(this.#callOf(action), this.#decoded(action), signal);
   }
 
   /** Records what the person said to an "ask". */
   recordAnswer(action: Action, answer: PersonsAnswer): Promise<void> {
-    if (answer?.approved) this.#call?.toolsAtWork.add(action.toolCallId ?? "");
-    return this.#session.recordAnswer(action, { ...answer, loop: this.loop });
+    if (answer?.approved) this.#callOf(action)?.toolsAtWork.add(action?.toolCallId ?? "");
+    return this.#session.recordAnswer(this.#decoded(action), { ...answer, loop: this.loop });
   }
 
   /** @internal */
-  begin(): Call {
-    const { format, loop, origin = "user" } = this.#options;
+  begin(origin = this.#options.origin ?? "user"): Call {
+    const { format, loop } = this.#options;
     const originOf = (message: Message, index: number) => {
       if (format.isByHost?.(message)) return "host";
       return typeof origin === "string" ? origin : origin(message, index);
@@ -102,14 +145,7 @@ export class Harness<HostMessage, Reply = unknown> {
     request: (view: Given[]) => PromiseLike<Result>,
     signal: AbortSignal | undefined,
   ): Promise<Result> {
-    const { format } = this.#options;
-    const send = (plan: Step[]) => request(format.apply(plan, history) as Given[]);
-    const plan = await call.plan(format.read(history), signal);
-    const reply = await call.retrying(() => send(plan), send, signal);
-    const { messages, inputTokens } = format.readReply(reply);
-    call.reportInputTokens(inputTokens);
-    if (messages.length > 0) await call.storeUnlessOvertaken(format.read([...history, ...messages]));
-    return reply;
+    return this.#step(call, { history, messages: await this.#read(history), request, signal });
   }
 
   /** @internal */
@@ -123,5 +159,69 @@ export class Harness<HostMessage, Reply = unknown> {
     if (unrecorded || error?.reason === "closed") throw unrecorded ?? error;
     if (verdict.decision === "allow") call?.toolsAtWork.add(action.toolCallId ?? "");
     return verdict;
+  }
+
+  async #step<Given extends HostMessage, Result>(
+    call: Call,
+    sending: Sending<Given, Result>,
+  ): Promise<Result> {
+    const { format } = this.#options;
+    const { history, signal } = sending;
+    let view: Given[] = [];
+
+    const onReply = async (reply: Reply) => {
+      const { messages, ...usage } = format.readReply(reply);
+      call.reportInputTokens(usage.inputTokens);
+      sending.onReply?.(await this.#read(messages));
+      if (messages.length > 0) await call.storeUnlessOvertaken(await this.#read([...history, ...messages]));
+    };
+    const send = async (plan: Step[]) => {
+      view = format.apply(plan, history) as Given[];
+      const result = await sending.request([...view]);
+      if (!format.events || !isStream(result)) return result;
+      const isOverflow = (error: unknown) => call.isOverflow(error);
+      const onLateOverflow = () => call.shrink(signal);
+      return (await listen(result, { events: format.events, isOverflow, onLateOverflow, onReply })) as Result;
+    };
+
+    const plan = await call.plan(sending.messages, signal);
+    const result = await call.retrying(() => send(plan), send, signal);
+    if (!format.events || !isStream(result)) await onReply(result as unknown as Reply);
+    return result;
+  }
+
+  async #read(history: readonly HostMessage[]): Promise<Message[]> {
+    const messages: Message[] = [];
+    const pace = paced();
+    for (const message of this.#options.format.read(history)) {
+      messages.push(message as Message);
+      if (pace.isDue()) await pace.breathe();
+    }
+    return messages;
+  }
+
+  #requestOf(messages: readonly Message[], originOf: OriginOf): HostRequest {
+    if (this.#request && !beginsRequest(messages, originOf)) {
+      return Object.assign(this.#request, { originOf });
+    }
+    const request: HostRequest = {
+      call: this.begin((...which) => request.originOf(...which)),
+      originOf,
+      toolCallIds: [],
+    };
+    this.#former = this.#request;
+    return (this.#request = request);
+  }
+
+  /** A tool call that an overtaken request made must not be judged as the newer one's. */
+  #callOf(action: Action): Call | undefined {
+    const made = (request: HostRequest | undefined) =>
+      request?.toolCallIds.includes(action?.toolCallId ?? "");
+    return (made(this.#former) && !made(this.#request) ? this.#former : this.#request)?.call;
+  }
+
+  #decoded(action: Action): Action {
+    const { format } = this.#options;
+    return format.readInput ? { ...action, input: format.readInput(action?.input) } : action;
   }
 }

@@ -65,7 +65,7 @@ export class Invocation {
 
   async resume(messages: BaseMessage[]): Promise<this> {
     this.#place = messages.length;
-    await this.#call.store(langChainMessages.read(messages));
+    await this.#call.store([...langChainMessages.read(messages)]);
     return this;
   }
 
