@@ -133,6 +133,8 @@ function handedBack(conversation: Conversation, host: HostHistory): { covered: n
       own.add(at - 1);
     }
     let next = at + 1;
+    // A format whose API takes no system message first puts those here.
+    while (host.roleAt(next) === "system") next++;
     while (isFiller(host.given[next]) || kept.some((entry) => host.is(next, entry))) own.add(next++);
     const following = history.slice(compaction.cut).find(isHeld);
     return [{ covered: compaction.cut, own, goesOn: following !== undefined && host.is(next, following) }];
