@@ -4,8 +4,9 @@ import { Authority } from "./authority.js";
 import { callOf, isAnswer, readAnswer, type Consent } from "./consent.js";
 import { History, isHeld, type Entry } from "./history.js";
 import { patched } from "./patch.js";
+import { stayingOf } from "./pins.js";
 import type { Compaction, ConversationRecord, Counted, Messages } from "./records.js";
-import type { Paused, Revision, Rewind } from "./records.js";
+import type { Draft, Paused, Revision, Rewind } from "./records.js";
 import { NO_ROLES, type ToolRoles } from "./replies.js";
 import { SummaryMessage, type Speaker } from "./summary-message.js";
 import { Trail } from "./trail.js";
@@ -28,6 +29,7 @@ export class Conversation {
   readonly speaker: Speaker;
   counted: Counted | undefined;
   pause: Paused | undefined;
+  draft: Draft | undefined;
   /** Rises whenever the view may have changed. */
   version = 0;
   readonly #tools: ToolRoles;
@@ -110,8 +112,8 @@ export class Conversation {
   }
 
   /** Whether a compaction that began earlier still describes this conversation. */
-  admits({ cut, rewinds }: Pick<Compaction, "cut" | "rewinds">): boolean {
-    return this.#rewinds.slice(rewinds).every((position) => position >= cut);
+  admits({ cut, read = cut, rewinds }: Pick<Compaction, "cut" | "read" | "rewinds">): boolean {
+    return this.#rewinds.slice(rewinds).every((position) => position >= read);
   }
 
   apply(record: ConversationRecord): void {
@@ -129,6 +131,9 @@ export class Conversation {
         return;
       case "Compaction":
         return this.#compact(record);
+      case "Draft":
+        this.draft = record;
+        return;
       case "Counted":
         this.counted = record;
         return;
@@ -152,7 +157,7 @@ export class Conversation {
     this.version++;
   }
 
-  #rewind({ loopId, length, keepsWords }: Rewind): void {
+  #rewind({ loopId, length, keepsWords, keepsSummary }: Rewind): void {
     this.history.truncate(length);
     this.authority.rewind(length, keepsWords === true);
     this.consent.rewind(loopId, length);
@@ -160,7 +165,7 @@ export class Conversation {
     if (keepsWords || this.speaker !== "user") this.consent.replies.leave(loopId, length);
     else this.consent.replies.takeBack(loopId, length);
     this.trail.rewind(this.history.slice(0));
-    this.#voidSummariesOf(length);
+    this.#voidSummariesOf(length, keepsSummary);
     const applied = this.#applied.at(-1);
     if (applied) applied.reasoningFrom = Math.min(applied.reasoningFrom, length);
     this.version++;
@@ -186,19 +191,19 @@ export class Conversation {
 
   #compact(compaction: Compaction): void {
     if (!this.admits(compaction)) return;
-    const { cut, kept = [] } = compaction;
+    const { cut } = compaction;
     if (!(cut >= 0 && cut <= this.history.length)) {
       throw new Error("a summary stands for messages that are not there");
     }
-    if (this.history.forgetBefore(cut, kept)) this.#applied = [];
+    if (this.history.forgetBefore(cut, stayingOf(compaction))) this.#applied = [];
     this.#applied.push({ compaction, reasoningFrom: this.history.length });
-    this.pause = undefined;
+    this.pause = this.draft = undefined;
     this.version++;
   }
 
-  #voidSummariesOf(position: number): void {
+  #voidSummariesOf(position: number, isInHostsHands = false): void {
     this.#rewinds.push(position);
-    this.#applied = this.#applied.filter(({ compaction }) => compaction.cut <= position);
+    this.#applied = this.#applied.filter(({ compaction: { cut, read = cut } }) => (isInHostsHands ? cut : read) <= position);
   }
 
   /** A subagent's first prompt is its assignment, whoever is said to have written it. */
@@ -256,6 +261,7 @@ export class Conversation {
         : undefined,
       system: this.history.systemBefore(cut),
       kept: (compaction?.kept ?? []).map((position) => this.history.at(position)),
+      pinned: (compaction?.pins ?? []).map((pin) => ({ pin, entries: [this.history.at(pin.callAt), this.history.at(pin.resultAt)] })),
       rest: this.history.slice(cut, length),
     });
   }

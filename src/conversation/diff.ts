@@ -19,6 +19,7 @@ import { isHeld, type Entry, type History } from "./history.js";
 import type { HostHistory } from "./host-history.js";
 import { isMergedInto, isTraffic } from "./likeness.js";
 import { patchesBetween } from "./patch.js";
+import { stayingOf } from "./pins.js";
 import type { Edit, Move, Presence, Revision } from "./records.js";
 import { quoted } from "./summary-message.js";
 
@@ -76,7 +77,7 @@ export async function diff(
       !moves.some(({ presence }) => presence === "left") &&
       (unpaired.length === 0 || (isRelated && replacesWords(rewound, host, unpaired[0]!)));
     const keepsWords = !isByUser && rewound.some(({ origin }) => origin === "user");
-    batch.push({ type: "Rewind", loopId: batch.loopId, length, ...(keepsWords && { keepsWords }) });
+    batch.push({ type: "Rewind", loopId: batch.loopId, length, ...(keepsWords && { keepsWords }), ...(covered > 0 && { keepsSummary: true }) });
     host.rememberOrigins(rewound);
   }
   const changesPast = batch.records.length > 0;
@@ -135,7 +136,14 @@ function handedBack(conversation: Conversation, host: HostHistory): { covered: n
     let next = at + 1;
     // A format whose API takes no system message first puts those here.
     while (host.roleAt(next) === "system") next++;
-    while (isFiller(host.given[next]) || kept.some((entry) => host.is(next, entry))) own.add(next++);
+    // Each is expected once, since a later call may have the id and the input of a pinned one.
+    const expected = stayingOf(compaction).map((position) => history.at(position)).filter(isHeld);
+    for (; ; own.add(next++)) {
+      if (isFiller(host.given[next])) continue;
+      const found = expected.findIndex((entry) => host.is(next, entry));
+      if (found < 0) break;
+      expected.splice(found, 1);
+    }
     const following = history.slice(compaction.cut).find(isHeld);
     return [{ covered: compaction.cut, own, goesOn: following !== undefined && host.is(next, following) }];
   });

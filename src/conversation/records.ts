@@ -32,6 +32,8 @@ export interface Rewind {
   readonly length: number;
   /** Nothing shows that the user took back what they wrote in the rest, so it still restricts. */
   readonly keepsWords?: true;
+  /** The host's history still holds the summary, so that stands though its writer saw some of the rest. */
+  readonly keepsSummary?: true;
 }
 
 export interface Move {
@@ -63,12 +65,32 @@ export interface SystemEdit {
   readonly message: Message;
 }
 
+/** A call and its result, from before the cut, that stay in the view. */
+export interface Pin {
+  readonly toolName: string;
+  readonly toolCallId: string;
+  readonly callAt: number;
+  readonly resultAt: number;
+  /** The result is shown clipped to this size. */
+  readonly clipTokens?: number;
+}
+
+/** Paths as the summarized calls gave them, oldest first. */
+export interface Files {
+  readonly read: readonly string[];
+  readonly changed: readonly string[];
+  /** Older ones did not fit. */
+  readonly isPartial?: true;
+}
+
 export interface Compaction {
   readonly type: "Compaction";
   readonly loopId: string;
   readonly runIds: readonly string[];
   /** The summary stands for the messages before this position. */
   readonly cut: number;
+  /** The summarizer saw the messages before this later position too, so a rewind into those also voids the summary. */
+  readonly read?: number;
   /** How many messages and rewinds the loop had when the compaction began. */
   readonly seen: number;
   readonly rewinds: number;
@@ -84,6 +106,23 @@ export interface Compaction {
   readonly clipTokens?: number;
   /** Summarized calls whose results may still arrive. */
   readonly openCalls?: readonly Message[];
+  readonly pins?: readonly Pin[];
+  readonly files?: Files;
+  /** The name under which the agent has the recall tool. */
+  readonly recallTool?: string;
+}
+
+/** How far a compaction in pieces had come when it failed. It changes no view. */
+export interface Draft {
+  readonly type: "Draft";
+  readonly loopId: string;
+  readonly runIds: readonly string[];
+  /** It stands for the first `length` characters of the summarizer's text, whose headings start with `mark`. */
+  readonly summary: string;
+  readonly length: number;
+  readonly mark: string;
+  /** Of those characters. If the text no longer starts with them, the draft is void. */
+  readonly digest: string;
 }
 
 /** What `model` counted for a view, beside our estimate of that view. */
@@ -128,6 +167,7 @@ export type ConversationRecord =
   | Revision
   | SystemEdit
   | Compaction
+  | Draft
   | Counted
   | Paused
   | Answered;

@@ -25,7 +25,19 @@ export function quoted({ summary }: Compaction): string {
   return `<summary>\n${summary}\n</summary>`;
 }
 
-/** The summary, then the words before its cut as they were written, and a note of those that did not fit. */
+/** What code knows of the summarized messages. Paths are a model's or a tool's text, so they are quoted as data. */
+function factsOf({ files, recallTool }: Compaction): string[] {
+  const list = (heading: string, paths: readonly string[] = []) =>
+    paths.length > 0 ? [`${heading}: ${JSON.stringify(paths).replaceAll("<", "\\u003c")}`] : [];
+  return [
+    ...list("Files changed", files?.changed),
+    ...list("Files only read", files?.read),
+    ...(files?.isPartial ? ["[Older files are left out of these lists.]"] : []),
+    ...(recallTool ? [`Every earlier message is kept. For a detail that is not here, search them with the ${recallTool} tool.`] : []),
+  ];
+}
+
+/** The summary and the facts, then the words before its cut as they were written, and a note of those that did not fit. */
 export class SummaryMessage {
   readonly tokens: number;
   readonly #compaction: Compaction;
@@ -42,7 +54,7 @@ export class SummaryMessage {
     this.#count = summarized.length;
     this.#carried = withinBudget(summarized, compaction);
     this.tokens =
-      FRAME_TOKENS + estimateText(summary) + sum(this.#carried, ({ tokens }) => tokens + TAG_TOKENS);
+      FRAME_TOKENS + sum([summary, ...factsOf(compaction)], estimateText) + sum(this.#carried, ({ tokens }) => tokens + TAG_TOKENS);
   }
 
   /** Written on first use, since most views are only measured. */
@@ -51,7 +63,7 @@ export class SummaryMessage {
   }
 
   #write(): string {
-    const lines = [SUMMARY_OPENING, "", quoted(this.#compaction)];
+    const lines = [SUMMARY_OPENING, "", quoted(this.#compaction), ...factsOf(this.#compaction)];
     if (this.#carried.length > 0) lines.push("", HEADINGS[this.#speaker]);
     for (const { text } of this.#carried) lines.push(`<${this.#speaker}>`, text, `</${this.#speaker}>`);
     const missing = this.#count - this.#carried.length;

@@ -1,7 +1,7 @@
 /**
  * What the model should see, as a plan over positions:
  *
- *   system messages, [a provider's own summary], our summary, [the open request's attachments], the rest
+ *   system messages, [a provider's own summary], our summary, [pinned calls], [the open request's attachments], the rest
  *
  * A view never changes. Applied to the array that a call passed, it gives the host's own objects back.
  */
@@ -14,7 +14,8 @@ import { estimateMessage } from "../transcript/tokens.js";
 import { BRIDGE, closing } from "./additions.js";
 import { isHeld, type Entry } from "./history.js";
 import { isEmpty } from "./likeness.js";
-import type { Compaction } from "./records.js";
+import { pinnedParts } from "./pins.js";
+import type { Compaction, Pin } from "./records.js";
 import type { SummaryMessage } from "./summary-message.js";
 
 /** One message of a view, for a host: its own at `index`, as it is or changed, or one that the view adds. */
@@ -36,6 +37,8 @@ export interface Sources {
   /** The entries before the cut that are system messages, and those that the compaction kept. */
   readonly system: readonly Entry[];
   readonly kept: readonly Entry[];
+  /** Each pin with the entries of its call and its result. */
+  readonly pinned: readonly { pin: Pin; entries: readonly Entry[] }[];
   readonly rest: readonly Entry[];
   /** Reasoning before this position was written against an older view. */
   readonly reasoningFrom: number;
@@ -57,11 +60,12 @@ export class View {
     ];
     const recent = closed(revived(filled(rest.filter(isHeld).flatMap(show)), compaction?.openCalls ?? []));
     const following = [...after.filter(isHeld).flatMap(show), ...recent];
+    const next = following.find(({ message }) => message.role !== "system");
     this.compaction = compaction;
     this.#shown = [
       ...system.filter((entry) => isHeld(entry) && !isForOneTurn(entry.message)).flatMap(show),
       ...before.filter(isHeld).flatMap((entry) => shownAs(entry, onlyProviderSummary(entry.message))),
-      ...(summary ? [summary, ...bridgeTo(following.find(({ message }) => message.role !== "system"))] : []),
+      ...(summary ? [summary, ...pinnedIn(sources), ...bridgeTo(next)] : []),
       ...following,
     ];
     this.tokens = sum(this.#shown, ({ tokens }) => tokens);
@@ -92,6 +96,18 @@ export function shrunk(
   const clipTokens = compaction && position < compaction.seen ? compaction.clipTokens : undefined;
   const clipped = clipTokens ? withResultsClipped(message, clipTokens) : message;
   return position < reasoningFrom ? withoutSignedReasoning(clipped) : clipped;
+}
+
+/** A pin goes as a whole when the host prunes its call or its result. */
+function pinnedIn({ pinned }: Sources): Shown[] {
+  return pinned.flatMap(({ pin, entries }) => {
+    const shown = entries.filter(isHeld).flatMap((entry) => {
+      const message = pinnedParts(entry.message, pin);
+      const clipped = pin.clipTokens ? withResultsClipped(message, pin.clipTokens) : message;
+      return partsOf(message).some((part) => "toolCallId" in part) ? shownAs(entry, withoutSignedReasoning(clipped)) : [];
+    });
+    return shown.length === entries.length ? shown : [];
+  });
 }
 
 function shownAs(entry: Entry, message: Message | undefined): Shown[] {

@@ -4,6 +4,7 @@ import type { Format } from "./format.js";
 
 interface Reply {
   readonly usage?: unknown;
+  readonly finishReason?: unknown;
   readonly response?: { readonly messages?: readonly MessageInput[] };
 }
 
@@ -11,8 +12,9 @@ interface Reply {
 export const modelMessages: Format<MessageInput, Reply> = {
   read: (history) => history,
   apply: (plan, history) => plan.map((step) => (step.kind === "keep" ? history[step.index]! : step.message)),
-  readReply: ({ usage, response }) => ({
+  readReply: ({ usage, response, finishReason }) => ({
     messages: response?.messages ?? [],
-    inputTokens: readUsage(usage)?.inputTokens,
+    ...readUsage(usage),
+    isCutOff: finishReason === "length",
   }),
 };

@@ -3,9 +3,11 @@ import { z } from "zod";
 import type { OriginOf } from "../conversation/host-history.js";
 import * as is from "../definition/options.js";
 import { AdmissionError, DefinitionError, StoreError } from "../errors.js";
+import type { Repeatable } from "../facilities/compaction/agent-request.js";
 import type { Action, Verdict } from "../facilities/review/assessment.js";
 import type { PersonsAnswer } from "../facilities/review/review.js";
 import type { Format, Step } from "../formats/format.js";
+import { readUsage } from "../inference/usage.js";
 import { paced } from "../support/async.js";
 import { isObject } from "../support/data.js";
 import type { Call } from "../supervisor/call.js";
@@ -13,6 +15,7 @@ import { originOption, type Loop, type WriteOptions } from "../supervisor/loop.j
 import type { Session } from "../supervisor/session.js";
 import { partsOf, type Message } from "../transcript/message.js";
 import { beginsRequest, originsIn, type HostOrigin, type HostRequest } from "./host-request.js";
+import { repeatableBy, type Repeat } from "./repeatable.js";
 import { isStream, listen } from "./streams.js";
 import { subagentGuard } from "./subagents.js";
 
@@ -35,11 +38,20 @@ interface Sending<Given, Result> {
   readonly messages: readonly Message[];
   readonly request: (view: Given[]) => Result | PromiseLike<Result>;
   readonly signal: AbortSignal | undefined;
+  readonly repeatable?: ((view: Given[]) => Repeatable | undefined) | undefined;
   readonly onReply?: (reply: readonly Message[]) => void;
 }
 
 interface Abortable {
   signal?: AbortSignal;
+}
+
+export interface SendOptions<HostMessage, Reply> extends Abortable {
+  /**
+   * Sends the same request with other messages, so that a summary can reuse the provider's cache. Give it only if
+   * the request goes to the loop's model, runs no tool, and has no server-side state, forced tool or response schema.
+   */
+  repeat?: Repeat<HostMessage, Reply>;
 }
 
 export const loopShape = { loop: z.custom<Loop | string>().optional(), origin: originOption };
@@ -89,7 +101,7 @@ export class Harness<HostMessage, Reply = unknown> {
   async send<Given extends HostMessage, Result extends Reply | AsyncIterable<unknown>>(
     history: readonly Given[],
     request: (view: Given[]) => Result | PromiseLike<Result>,
-    { signal }: Abortable = {},
+    { signal, repeat }: SendOptions<Given, Reply> = {},
   ): Promise<Result> {
     if (!Array.isArray(history as unknown) || typeof request !== "function") {
       throw new AdmissionError(
@@ -106,6 +118,7 @@ export class Harness<HostMessage, Reply = unknown> {
       messages,
       request,
       signal,
+      repeatable: repeat && ((view) => repeatableBy(repeat, format, view)),
       onReply(reply) {
         current.toolCallIds = reply
           .flatMap(partsOf)
@@ -144,8 +157,9 @@ export class Harness<HostMessage, Reply = unknown> {
     history: readonly Given[],
     request: (view: Given[]) => PromiseLike<Result>,
     signal: AbortSignal | undefined,
+    repeatable?: (view: Given[]) => Repeatable | undefined,
   ): Promise<Result> {
-    return this.#step(call, { history, messages: await this.#read(history), request, signal });
+    return this.#step(call, { history, messages: await this.#read(history), request, signal, repeatable });
   }
 
   /** @internal */
@@ -172,6 +186,7 @@ export class Harness<HostMessage, Reply = unknown> {
     const onReply = async (reply: Reply) => {
       const { messages, ...usage } = format.readReply(reply);
       call.reportInputTokens(usage.inputTokens);
+      call.answered(sending.repeatable?.(view), readUsage(usage));
       sending.onReply?.(await this.#read(messages));
       if (messages.length > 0) await call.storeUnlessOvertaken(await this.#read([...history, ...messages]));
     };

@@ -94,6 +94,7 @@ export class SessionState {
       case "Answered":
         return this.#loop(record.loopId).conversation.apply(record);
       case "Compaction":
+      case "Draft":
       case "Counted":
       case "Paused":
         // Nobody waits for these, so the loop may have closed in the meantime.

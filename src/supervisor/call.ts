@@ -7,8 +7,10 @@ import type { Difference } from "../conversation/diff.js";
 import type { OriginOf } from "../conversation/host-history.js";
 import type { Step, View } from "../conversation/view.js";
 import { aborted, AdmissionError } from "../errors.js";
+import type { Repeatable } from "../facilities/compaction/agent-request.js";
 import { isContextOverflow } from "../inference/overflow.js";
 import { traitsOf } from "../inference/providers.js";
+import type { Usage } from "../inference/usage.js";
 import type { LoopRuntime } from "./loop-runtime.js";
 
 export interface CallOptions {
@@ -20,6 +22,7 @@ export interface CallOptions {
 interface Handover {
   readonly indexes: Difference["indexes"];
   readonly length: number;
+  readonly rewinds: number;
   view: View;
 }
 
@@ -30,6 +33,7 @@ export class Call {
   readonly #options: CallOptions;
   #hasBegun = false;
   #sent: Handover | undefined;
+  #sentAt = 0;
 
   constructor(loop: LoopRuntime, options: CallOptions) {
     this.#loop = loop;
@@ -112,6 +116,14 @@ export class Call {
     if (tokens && !this.isOvertaken) this.#loop.reportInputTokens(tokens, this.#sent?.view);
   }
 
+  /** Says that what was sent last has been answered, and whether a summary may repeat it. */
+  answered(request: Repeatable | undefined, usage: Usage | undefined): void {
+    if (!this.#sent || this.isOvertaken) return;
+    const { length, rewinds, view } = this.#sent;
+    const facts = { length, rewinds, estimated: view.tokens, sentAt: this.#sentAt, usage };
+    this.#loop.compactor.remember(request && { ...request, ...facts });
+  }
+
   /** A request that is sent twice carries the same approval twice. */
   async useApproval(key: string, toolName: string): Promise<void> {
     if (await this.#loop.operate(() => this.#loop.useApproval(key))) return;
@@ -140,6 +152,7 @@ export class Call {
       read: ({ indexes }) => ({
         indexes,
         length: loop.conversation.history.length,
+        rewinds: loop.conversation.rewinds,
         view: loop.conversation.view,
       }),
     });
@@ -150,8 +163,8 @@ export class Call {
     const remedy = await this.#loop.operate(() => remedies.next()).catch(() => undefined);
     if (remedy?.done !== false) return undefined;
     // A host that took its view by hand has handed nothing over, so every message is supplied.
-    const { history, view } = this.#loop.conversation;
-    const handover = this.#sent ?? { indexes: new Map(), length: history.length, view };
+    const { history, rewinds, view } = this.#loop.conversation;
+    const handover = this.#sent ?? { indexes: new Map(), length: history.length, rewinds, view };
     this.#lookAgain(handover);
     return this.#send(handover);
   }
@@ -163,6 +176,7 @@ export class Call {
 
   #send(handover: Handover): Step[] {
     this.#sent = handover;
+    this.#sentAt = Date.now();
     if (!this.isOvertaken) this.#loop.show(handover.view);
     const { model } = this.#loop.definition;
     return handover.view.planFor(handover.indexes, typeof model === "function" ? {} : traitsOf(model));

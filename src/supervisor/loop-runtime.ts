@@ -7,7 +7,7 @@ import { Meter } from "../conversation/meter.js";
 import type { Counted } from "../conversation/records.js";
 import type { View } from "../conversation/view.js";
 import { AdmissionError, type HustleError } from "../errors.js";
-import type { CompactionEvents, CompactionOptions } from "../facilities/compaction/compact.js";
+import type { CompactionEvents, CompactionSettings } from "../facilities/compaction/compact.js";
 import { Compactor } from "../facilities/compaction/compactor.js";
 import { conversationOf, type FacilityLoop, type FacilitySession } from "../facilities/facility.js";
 import type { Model } from "../inference/model.js";
@@ -25,7 +25,7 @@ export interface LoopSession {
   readonly scope: FacilitySession<CompactionEvents>;
   readonly journal: JournalWriter;
   readonly activity: Activity;
-  readonly compaction: CompactionOptions;
+  readonly compaction: CompactionSettings;
   readonly closeHooks: CloseHooks;
   refusal(): HustleError | undefined;
   loadWholeHistory(loopId: string): Promise<void>;

@@ -4,7 +4,7 @@ import { specOf, type Hustle, type HustleSpec } from "../definition/hustle.js";
 import * as is from "../definition/options.js";
 import { DefinitionError } from "../errors.js";
 import type { EvidenceOptions } from "../evidence/pool.js";
-import type { CompactionOptions } from "../facilities/compaction/compact.js";
+import type { CompactionOptions, CompactionSettings } from "../facilities/compaction/compact.js";
 import { COMPACTION } from "../facilities/compaction/definition.js";
 import { permissionAssessment } from "../facilities/review/assessment.js";
 import type { BreakerOptions } from "../facilities/review/breaker.js";
@@ -73,7 +73,7 @@ export interface RigSettings {
   readonly specs: ReadonlyMap<string, HustleSpec>;
   readonly hustleLimits: HustleLimits;
   readonly idleSessions: number;
-  readonly compaction: CompactionOptions;
+  readonly compaction: CompactionSettings;
   readonly review: ReviewOptions;
   readonly evidence: EvidenceOptions;
 }
@@ -127,6 +127,8 @@ const rigOptions = is.options({
   compaction: is
     .options({
       compactAt: z.number(share).gt(0, share).max(1, share).default(0.8),
+      compactAtTokens: is.wholeNumber(1000, 1_000_000_000).optional(),
+      pin: z.array(is.text(128), "must be an array of tool names").default([]),
       keepRecentTokens: is.wholeNumber(0, 1_000_000_000).optional(),
       timeoutMs: is.milliseconds.default(1_800_000),
       maxRuns: is.wholeNumber(1, 1_000_000).default(10_000),
@@ -161,7 +163,8 @@ export function parseRigOptions(options: RigOptions): RigSettings {
     "hustles",
   );
   specs.forEach(checkFacility);
-  return { ...parsed, primers, specs: new Map(specs.map((spec) => [spec.name, spec])) };
+  const compaction = { ...parsed.compaction, tools: parsed.review.tools };
+  return { ...parsed, compaction, primers, specs: new Map(specs.map((spec) => [spec.name, spec])) };
 }
 
 function checkFacility({ name, output }: HustleSpec, at: number): void {

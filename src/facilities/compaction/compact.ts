@@ -3,10 +3,12 @@ import type { Compaction } from "../../conversation/records.js";
 import type { Usage } from "../../inference/usage.js";
 import { deepFreeze } from "../../support/data.js";
 import { requireSpec, type FacilityLoop, type FacilitySession } from "../facility.js";
+import type { AgentRequest } from "./agent-request.js";
 import { COMPACTION } from "./definition.js";
-import { Pieces } from "./pieces.js";
-import { plan, type Plan, type Sizes } from "./plan.js";
-import { summarize, type Summary } from "./summarize.js";
+import { plan, type Keeps, type Plan, type Sizes } from "./plan.js";
+import { summarizeByRepeating } from "./repeat.js";
+import { summarizeInPieces } from "./summarize.js";
+import { Spent, type Summary } from "./summary-request.js";
 
 /** Above this share of the window, a view is taken not to fit. The rest is for error in the count. */
 export const FITS = 0.95;
@@ -20,12 +22,18 @@ const WORDS_SHARE_OF_SAVING = 0.75;
 export interface CompactionOptions {
   /** The share of the window at which `context()` compacts. */
   compactAt: number;
+  /** It also compacts at this size, if that comes first. */
+  compactAtTokens?: number;
+  /** Tools whose latest call and result outlive every compaction. */
+  pin: readonly string[];
   /** By default a fifth of the window, but at most 20,000 tokens and a quarter of the view. */
   keepRecentTokens?: number;
   /** Bounds on one whole compaction, however many pieces it has. */
   timeoutMs: number;
   maxRuns: number;
 }
+
+export type CompactionSettings = CompactionOptions & Keeps;
 
 export interface CompactRequest {
   /** Added to the summarizer's task. */
@@ -46,13 +54,23 @@ export type SkipReason = "nothing_to_compact" | "summary_not_smaller" | "transcr
 export type CompactResult = Compacted | { status: "skipped"; reason: SkipReason };
 
 export interface CompactionEvents {
+  /** A summary is about to be written. `compactionEnded` always follows. */
+  compacting: { loopId: string; tokens: number };
+  compactionEnded: { loopId: string; status: CompactResult["status"] | "failed" };
   compacted: Compacted & { loopId: string };
 }
 
 export interface CompactionScope {
   readonly session: FacilitySession<CompactionEvents>;
   readonly loop: FacilityLoop;
-  readonly options: CompactionOptions;
+  readonly options: CompactionSettings;
+}
+
+/** What an adapter has seen of the agent. */
+export interface Agent {
+  lastRequest?: AgentRequest | undefined;
+  /** The recall tool's name; null if the agent is known not to have it. */
+  recallTool?: string | null;
 }
 
 export interface Attempt extends CompactRequest {
@@ -62,35 +80,57 @@ export interface Attempt extends CompactRequest {
 
 export async function compact(
   scope: CompactionScope,
+  agent: Agent,
   attempt: Attempt,
   signal?: AbortSignal,
 ): Promise<CompactResult> {
   const { session, loop, options } = scope;
   const spec = requireSpec(session, COMPACTION, "compactionHustle");
   const { conversation } = loop;
-  const { compaction: previous, summary: earlier, view, history, speaker } = conversation;
+  const { compaction: previous, summary: earlier, view, history } = conversation;
   const { instructions } = attempt;
   const sizes = sizesFor(scope, attempt);
   if (previous?.seen === history.length && view.tokens <= sizes.target && !instructions) {
     return skipped("nothing_to_compact");
   }
 
-  const planned = await plan(conversation, sizes);
+  const planned = await plan(conversation, sizes, options);
   const { draft, removed, summaryTokens } = planned;
-  const finish = (summary: Summary) => ({ committed: commit(scope, planned, sizes.target, summary) });
+  const spent = new Spent();
+  // The finalizer only starts the write. Were it to wait and time out, a failed compaction could still land.
+  const finish = (summary: Summary) => {
+    const read = Math.max(summary.read ?? 0, previous?.read ?? 0);
+    const recallTool = recallToolOf(agent, previous);
+    const facts = { ...(read > draft.cut && { read }), ...(recallTool && { recallTool }) };
+    const whole = { ...planned, draft: { ...draft, ...facts } };
+    return { committed: commit(scope, whole, sizes.target, summary.text, spent) };
+  };
   if (removed.every(({ message }) => message.role === "system")) {
     const keepsLess = (draft.kept?.length ?? 0) < (previous?.kept?.length ?? 0);
     if (!draft.clipTokens && !keepsLess) return skipped("nothing_to_compact");
-    return finish({ text: earlier, runIds: [], usage: undefined }).committed;
+    return finish({ text: earlier }).committed;
   }
-  const pieces = await new Pieces().load(earlier, removed, speaker);
-  const { maxRuns, timeoutMs } = options;
-  // The finalizer only starts the write. Were it to wait and time out, a failed compaction could still land.
-  const { committed } = await summarize(
-    { spec, loop, invoke: session.invoke, pieces, summaryTokens, instructions, signal, maxRuns, timeoutMs },
-    finish,
-  );
-  return committed;
+
+  const bounds = { signal, maxRuns: options.maxRuns, notAfter: Date.now() + options.timeoutMs };
+  const request = { spec, loop, invoke: session.invoke, earlier, removed, summaryTokens, instructions, spent, ...bounds };
+  return announced(scope, async () => {
+    const repeated = agent.lastRequest && (await summarizeByRepeating(request, agent.lastRequest, finish));
+    return (repeated?.result ?? (await summarizeInPieces(request, finish))).committed;
+  });
+}
+
+export function recallToolOf({ recallTool }: Agent, previous: Compaction | undefined): string | undefined {
+  return recallTool === undefined ? previous?.recallTool : (recallTool ?? undefined);
+}
+
+async function announced({ session, loop }: CompactionScope, work: () => Promise<CompactResult>): Promise<CompactResult> {
+  session.emit("compacting", { loopId: loop.id, tokens: loop.tokens });
+  let result: CompactResult | undefined;
+  try {
+    return (result = await work());
+  } finally {
+    session.emit("compactionEnded", { loopId: loop.id, status: result?.status ?? "failed" });
+  }
 }
 
 function sizesFor({ loop, options }: CompactionScope, { targetTokens, request }: Attempt): Sizes {
@@ -113,11 +153,12 @@ async function commit(
   { session, loop }: CompactionScope,
   { draft, leastWordsTokens }: Plan,
   target: number,
-  summary: Summary,
+  summary: string,
+  { runIds, usage = {} }: Spent,
 ): Promise<CompactResult> {
   const { conversation, meter } = loop;
   if (!conversation.admits(draft)) return skipped("transcript_changed");
-  const runs = { runIds: [...summary.runIds], summary: summary.text };
+  const runs = { runIds: [...runIds], summary };
   const bare: Compaction = { type: "Compaction", loopId: loop.id, ...runs, ...draft, wordsTokens: 0 };
 
   const before = conversation.view.tokens;
@@ -132,7 +173,6 @@ async function commit(
   await session.write([record]);
   // A rewind that was already on its way to the store makes the fold pass over this record.
   if (!loop.conversation.admits(draft)) return skipped("transcript_changed");
-  const { runIds, usage = {} } = summary;
   const result: Compacted = {
     status: "compacted",
     runIds,
@@ -144,8 +184,12 @@ async function commit(
   return result;
 }
 
-export function usualTarget({ contextWindow }: FacilityLoop, { compactAt }: CompactionOptions): number {
-  return contextWindow * compactAt * TARGET_SHARE;
+export function dueAt({ contextWindow }: FacilityLoop, options: CompactionOptions): number {
+  return Math.min(contextWindow * options.compactAt, options.compactAtTokens ?? Infinity);
+}
+
+export function usualTarget(loop: FacilityLoop, options: CompactionOptions): number {
+  return dueAt(loop, options) * TARGET_SHARE;
 }
 
 export function skipped(reason: SkipReason): CompactResult {

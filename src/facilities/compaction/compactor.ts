@@ -3,11 +3,14 @@ import type { View } from "../../conversation/view.js";
 import { aborted, asHustleError } from "../../errors.js";
 import { ignore } from "../../support/async.js";
 import { sum } from "../../support/data.js";
+import { following, type AgentRequest } from "./agent-request.js";
 import {
   compact,
+  dueAt,
   FITS,
   skipped,
   usualTarget,
+  type Agent,
   type Attempt,
   type CompactionScope,
   type CompactResult,
@@ -30,6 +33,7 @@ interface Current {
 
 /** Decides when one loop compacts, and keeps it to one compaction at a time. */
 export class Compactor {
+  readonly agent: Agent = {};
   readonly #scope: CompactionScope;
   #current: Current | undefined;
   /** The request and the conversation for which a summary came out too long. */
@@ -81,7 +85,12 @@ export class Compactor {
 
   isDue({ tokens }: View): boolean {
     const { loop, options } = this.#scope;
-    return loop.meter.count(tokens) >= loop.contextWindow * options.compactAt;
+    return loop.meter.count(tokens) >= dueAt(loop, options);
+  }
+
+  /** Takes each request that the agent's model has answered; nothing for one that cannot be sent again. */
+  remember(request: AgentRequest | undefined): void {
+    this.agent.lastRequest = request && following(this.agent.lastRequest, request);
   }
 
   /**
@@ -130,7 +139,7 @@ export class Compactor {
       const isInVain = this.#inVain?.key === key && this.#inVain.version === version;
       const result = await (isInVain
         ? skipped("summary_not_smaller")
-        : compact(this.#scope, attempt, signal));
+        : compact(this.#scope, this.agent, attempt, signal));
       if (result.status === "skipped" && result.reason === "summary_not_smaller") {
         this.#inVain = { key, version };
       }

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { v4 as randomId } from "uuid";
 import type { Entry } from "../../conversation/history.js";
 import type { Speaker } from "../../conversation/summary-message.js";
@@ -17,13 +18,19 @@ export interface Size {
 /** The text that is to be summarized, handed out a piece at a time. Nothing is skipped. */
 export class Pieces {
   /** Starts every heading. It is random, so that no content can forge a heading. */
-  readonly mark = `@${randomId().slice(0, 8)}`;
-  /** How many characters there were in all. */
+  readonly mark: string;
+  /** How many characters there were in all, and how many of them have been consumed. */
   length = 0;
+  consumed = 0;
   readonly #blocks: string[] = [];
   #next = 0;
   /** Blocks that have been joined but not yet consumed. */
   #head = "";
+  #joined = 0;
+
+  constructor(mark = `@${randomId().slice(0, 8)}`) {
+    this.mark = mark;
+  }
 
   async load(earlierSummary: string, entries: readonly Entry[], speaker: Speaker): Promise<this> {
     const speakerOf = ({ message: { role }, origin }: Entry) =>
@@ -48,9 +55,7 @@ export class Pieces {
   /** The longest start of what is left that fits. It ends between sections, unless one alone is too long. */
   peek({ tokens, bytes }: Size): { text: string; isLast: boolean } {
     const wanted = Math.min(tokens * MAX_CHARACTERS_PER_TOKEN, bytes);
-    while (this.#head.length <= wanted && this.#next < this.#blocks.length) {
-      this.#head += this.#blocks[this.#next++];
-    }
+    while (this.#head.length <= wanted && this.#next < this.#blocks.length) this.#head += this.#take();
     if (this.#head.length <= Math.min(tokens / MAX_TOKENS_PER_CHARACTER, bytes / 3)) {
       return { text: this.#head, isLast: true };
     }
@@ -64,7 +69,34 @@ export class Pieces {
   }
 
   consume(text: string): void {
-    const rest = this.#head.slice(text.length);
+    this.#goOnWith(this.#head.slice(text.length));
+  }
+
+  /** Starts after the first `length` characters. */
+  skip(length: number): void {
+    let block = "";
+    while (this.#joined <= length) block = this.#take();
+    this.#goOnWith(block.slice(length - this.#joined));
+  }
+
+  /** Of the first `length` characters, and the task for which they are read. */
+  async digest(length: number, task: string): Promise<string> {
+    const hash = createHash("sha256").update(JSON.stringify(task));
+    for (let at = 0, left = length; left > 0; left -= this.#blocks[at++]!.length) {
+      hash.update(this.#blocks[at]!.slice(0, left));
+      await breathe();
+    }
+    return hash.digest("hex");
+  }
+
+  #take(): string {
+    const block = this.#blocks[this.#next++]!;
+    this.#joined += block.length;
+    return block;
+  }
+
+  #goOnWith(rest: string): void {
+    this.consumed = this.#joined - rest.length;
     this.#head = rest === "" || rest.startsWith(this.mark) ? rest : `${this.mark} continued\n${rest}`;
   }
 

@@ -8,13 +8,19 @@ import { sum } from "../../support/data.js";
 import { partsOf, withParts } from "../../transcript/message.js";
 import { Pairing } from "../../transcript/pairing.js";
 import { isProviderSummary } from "../../transcript/provider-parts.js";
+import { doneAmong } from "./done.js";
+import { listFiles, type DescribedTools } from "./files.js";
 import { hasAttachment, openRequest, type OpenRequest } from "./open-request.js";
+import { choosePins } from "./pins.js";
 import { chooseTail } from "./tail.js";
 
 const MIN_SUMMARY_TOKENS = 200;
 const MAX_SUMMARY_TOKENS = 4000;
 const MAX_WORDS_TOKENS = 20_000;
 const MAX_OPEN_CALLS = 16;
+const PINS_SHARE = 0.25;
+const FILES_SHARE = 0.05;
+const MAX_FILES_TOKENS = 2000;
 
 export interface Plan {
   /** What the record will say, but for the summary. Its `wordsTokens` may yet shrink to `leastWordsTokens`. */
@@ -34,12 +40,17 @@ export interface Sizes {
   readonly attachments: "keep" | "fit" | "drop";
 }
 
-export async function plan(conversation: Conversation, sizes: Sizes): Promise<Plan> {
+/** What code keeps of the summarized messages. */
+export interface Keeps {
+  readonly pin: readonly string[];
+  readonly tools: DescribedTools;
+}
+
+export async function plan(conversation: Conversation, sizes: Sizes, keeps: Keeps): Promise<Plan> {
   const { compaction, recent, rewinds, history } = conversation;
   const seen = history.length;
   const earlierKept = (compaction?.kept ?? []).map((position) => history.at(position));
   const request = openRequest(conversation);
-  const shares = shareOut(conversation, sizes, request);
 
   const pairing = new Pairing();
   const pace = paced();
@@ -48,6 +59,14 @@ export async function plan(conversation: Conversation, sizes: Sizes): Promise<Pl
     pairing.read(message, at);
     if (pace.isDue()) await pace.breathe();
   }
+
+  // Room is set aside as if all were summarized, since the cut depends on what is left.
+  const done = doneAmong(recent, pairing.calls);
+  const pinned = choosePins(history, compaction?.pins ?? [], done, keeps.pin, sizes.target * PINS_SHARE);
+  const filesRoom = Math.min(sizes.target * FILES_SHARE, MAX_FILES_TOKENS);
+  const filesBefore = (position: number) =>
+    listFiles(compaction?.files, done.filter(({ callAt }) => callAt < position), keeps.tools, filesRoom);
+  const shares = shareOut(conversation, sizes, request, pinned.tokens + filesBefore(seen).tokens);
 
   const { from, clipTokens } = chooseTail(recent, pairing.calls, shares.keep, shares.tailRoom);
   const cut = recent[from]?.position ?? seen;
@@ -62,6 +81,8 @@ export async function plan(conversation: Conversation, sizes: Sizes): Promise<Pl
     .filter((call) => call.at < from && (!call.answered || call.lastAt >= from))
     .slice(-MAX_OPEN_CALLS)
     .map(({ parts }) => withParts({ role: "assistant", content: [] }, parts));
+  const pins = pinned.pins.filter(({ resultAt }) => resultAt < cut);
+  const { files } = filesBefore(cut);
   const words = request?.words;
   const hasOpenRequest = words !== undefined && words.position < cut && !kept.includes(words.position);
   const draft = {
@@ -73,15 +94,17 @@ export async function plan(conversation: Conversation, sizes: Sizes): Promise<Pl
     ...(kept.length > 0 && { kept }),
     ...(clipTokens && { clipTokens }),
     ...(openCalls.length > 0 && { openCalls }),
+    ...(pins.length > 0 && { pins }),
+    ...(files && { files }),
   };
   return { draft, removed, summaryTokens: shares.summaryTokens, leastWordsTokens: shares.leastWordsTokens };
 }
 
 /** Divides the view among the summary, the user's words and the tail. The open request is served first. */
-function shareOut({ history, authority }: Conversation, sizes: Sizes, request: OpenRequest | undefined) {
+function shareOut({ history, authority }: Conversation, sizes: Sizes, request: OpenRequest | undefined, setAside: number) {
   const { target, ceiling, attachments } = sizes;
   const { entries = [], isUnanswered = false, words: latest } = request ?? {};
-  const system = FRAME_TOKENS + sum(history.systemBefore(history.length), ({ tokens }) => tokens);
+  const system = FRAME_TOKENS + setAside + sum(history.systemBefore(history.length), ({ tokens }) => tokens);
   const requestTokens = sum(entries, ({ tokens }) => tokens);
   const isAttached = entries.some(hasAttachment);
   const fits = ceiling - system - requestTokens >= 2 * MIN_SUMMARY_TOKENS;

@@ -2,58 +2,65 @@
  * Summarizes a history of any size. Each run reads the summary so far and the next piece, and merges the
  * two. One run is owned at a time, so a long compaction takes one place in its lane and queues like any other.
  */
-import type { Invoke } from "../../actors/invocation.js";
-import type { HustleSpec } from "../../definition/hustle.js";
 import { AdmissionError } from "../../errors.js";
 import { isContextOverflow } from "../../inference/overflow.js";
-import { addUsage, type Usage } from "../../inference/usage.js";
-import { breathe } from "../../support/async.js";
+import { breathe, ignore } from "../../support/async.js";
+import { deepFreeze } from "../../support/data.js";
 import { estimateText, MAX_CHARACTERS_PER_TOKEN } from "../../transcript/tokens.js";
-import { asText, windowOf, type FacilityLoop } from "../facility.js";
-import type { Pieces, Size } from "./pieces.js";
+import { asText, windowOf } from "../facility.js";
+import { Pieces, type Size } from "./pieces.js";
+import { closingOf, type Commit, type SummaryRequest } from "./summary-request.js";
 
 /** The rest of the summarizer's window is for its reply, and for error in the estimate. */
 const INPUT_SHARE = 0.7;
-const WORDS_PER_TOKEN = 0.5;
-const MIN_WORDS = 60;
 const MIN_PIECE: Size = { tokens: 32, bytes: 128 };
 const MAX_HALVINGS = 3;
 
-export interface SummaryRequest {
-  readonly spec: HustleSpec;
-  readonly loop: FacilityLoop;
-  readonly invoke: Invoke;
+interface Progress {
   readonly pieces: Pieces;
-  readonly summaryTokens: number;
-  readonly instructions: string | undefined;
-  readonly signal: AbortSignal | undefined;
-  readonly maxRuns: number;
-  readonly timeoutMs: number;
+  /** Of the pieces that have been consumed. */
+  summary: string;
 }
 
-export interface Summary {
-  readonly text: string;
-  readonly runIds: string[];
-  readonly usage: Usage | undefined;
+/** If a run fails, what the earlier ones wrote is journaled, and the next compaction goes on from there. */
+export async function summarizeInPieces<Result>(request: SummaryRequest, commit: Commit<Result>): Promise<Result> {
+  const { loop, earlier, removed, instructions = "", spent } = request;
+  const { draft, speaker } = loop.conversation;
+  const pieces = await new Pieces(draft?.mark).load(earlier, removed, speaker);
+  const progress = { pieces, summary: "" };
+  if (draft && draft.length < pieces.length && draft.digest === (await pieces.digest(draft.length, instructions))) {
+    pieces.skip(draft.length);
+    progress.summary = draft.summary;
+    spent.runIds.unshift(...draft.runIds);
+  }
+  const from = pieces.consumed;
+  try {
+    return await merge(request, progress, commit);
+  } catch (error) {
+    const { mark, consumed: length } = pieces;
+    if (length === from) throw error;
+    const read = { mark, length, digest: await pieces.digest(length, instructions) };
+    const written = { summary: progress.summary, runIds: [...spent.runIds] };
+    await loop.write([deepFreeze({ type: "Draft", loopId: loop.id, ...read, ...written })]).catch(ignore);
+    throw error;
+  }
 }
 
-/** `commit` is the finalizer of the last run, and the only step with an effect. */
-export async function summarize<Result>(
-  request: SummaryRequest,
-  commit: (summary: Summary) => Result,
-): Promise<Result> {
-  const { spec, loop, invoke, pieces, signal, maxRuns } = request;
-  const notAfter = Date.now() + request.timeoutMs;
+async function merge<Result>(request: SummaryRequest, progress: Progress, commit: Commit<Result>): Promise<Result> {
+  const { spec, loop, invoke, signal, maxRuns, notAfter, spent } = request;
+  const { pieces } = progress;
   const windowTokens = Math.floor(windowOf(spec, loop) * INPUT_SHARE) - estimateText(spec.systemPrompt.text);
-  const { opening, closing } = frame(request, windowTokens);
+  const opening = `Only lines that start with ${pieces.mark} are headings.\n`;
+  // The summary so far must leave most of the next run's input to the next piece.
+  const longest = Math.min(windowTokens / 3, spec.limits.inputBytes / 12);
+  const closing = `\n${pieces.mark} task\n${closingOf(request, longest)}`;
   let room = without({ tokens: windowTokens, bytes: spec.limits.inputBytes }, opening + closing);
-  const runIds: string[] = [];
-  let usage: Usage | undefined;
-  let soFar = "";
   let halvings = 0;
 
-  const fewestRuns = pieces.length / Math.min(room.tokens * MAX_CHARACTERS_PER_TOKEN, room.bytes);
-  for (;;) {
+  const left = pieces.length - pieces.consumed;
+  const fewestRuns = left / Math.min(room.tokens * MAX_CHARACTERS_PER_TOKEN, room.bytes);
+  for (let runs = 1; ; runs++) {
+    const soFar = pieces.summarySection(progress.summary);
     const pieceRoom = without(room, soFar);
     if (pieceRoom.tokens < MIN_PIECE.tokens || pieceRoom.bytes < MIN_PIECE.bytes) {
       throw new AdmissionError(
@@ -61,7 +68,7 @@ export async function summarize<Result>(
         "The summarizer's window or limits.inputBytes leaves no room for the history",
       );
     }
-    if (fewestRuns > maxRuns || runIds.length >= maxRuns) {
+    if (Math.max(fewestRuns, runs) > maxRuns) {
       throw new AdmissionError(
         "input_too_large",
         `This history needs more than compaction.maxRuns (${maxRuns}) runs`,
@@ -76,43 +83,21 @@ export async function summarize<Result>(
       input: opening + soFar + piece.text + closing,
       validate: (output) => (piece.isLast ? asText(output) : leavingRoom(asText(output), room)),
       finalize(outcome) {
-        runIds.push(outcome.runId);
-        usage = addUsage(usage, outcome.usage);
-        return outcome.ok && piece.isLast
-          ? { result: commit({ text: outcome.output, runIds, usage }) }
-          : outcome;
+        spent.add(outcome);
+        return outcome.ok && piece.isLast ? { result: commit({ text: outcome.output }) } : outcome;
       },
     });
     if ("result" in step) return step.result;
     if (step.ok) {
       pieces.consume(piece.text);
-      soFar = pieces.summarySection(step.output);
+      progress.summary = step.output;
     } else if (isContextOverflow(step.error) && ++halvings <= MAX_HALVINGS) {
       room = { ...room, tokens: estimateText(soFar) + (estimateText(piece.text) >> 1) };
       if (room.tokens - estimateText(soFar) < MIN_PIECE.tokens) throw step.error;
     } else throw step.error;
     // With a model and a store that answer at once, nothing else here would let the host's timers run.
-    if (runIds.length % 8 === 0) await breathe();
+    if (runs % 8 === 0) await breathe();
   }
-}
-
-function frame(
-  { pieces: { mark }, summaryTokens, instructions, spec }: SummaryRequest,
-  windowTokens: number,
-) {
-  // The summary so far must leave most of the next run's input to the next piece.
-  const tokens = Math.min(
-    summaryTokens,
-    windowTokens / 3,
-    spec.limits.inputBytes / 12,
-    spec.limits.outputBytes / 6,
-  );
-  const words = Math.max(MIN_WORDS, Math.round(tokens * WORDS_PER_TOKEN));
-  const extra = instructions ? `\n${instructions.toWellFormed()}` : "";
-  return {
-    opening: `Only lines that start with ${mark} are headings.\n`,
-    closing: `\n${mark} task\nSummarize all of the above in at most ${words} words.${extra}`,
-  };
 }
 
 function without(room: Size, text: string): Size {

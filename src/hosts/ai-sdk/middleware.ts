@@ -2,14 +2,15 @@
 import type { LanguageModelMiddleware, ModelMessage } from "ai";
 import { convertToLanguageModelPrompt } from "ai/internal";
 import { modelMessages } from "../../formats/model-messages.js";
+import { readUsage } from "../../inference/usage.js";
 import type { Call } from "../../supervisor/call.js";
 import type { Session } from "../../supervisor/session.js";
 import type { AdapterOptions } from "../adapter-options.js";
 import { Harness } from "../harness.js";
+import { repeatable, type Params } from "./repeatable.js";
 import type { Content, Reply } from "./reply.js";
 
 type Wrapped = Parameters<NonNullable<LanguageModelMiddleware["wrapStream"]>>[0];
-type Params = Wrapped["params"];
 type Streamed = Awaited<ReturnType<Wrapped["doStream"]>>;
 type StreamPart = Streamed["stream"] extends ReadableStream<infer Part> ? Part : never;
 
@@ -60,7 +61,15 @@ export function overflowMiddleware(
 }
 
 function generate(sent: Sent, wrapped: Wrapped) {
-  return retrying(sent, wrapped, (params) => wrapped.model.doGenerate(params));
+  return retrying(sent, wrapped, async (params) => {
+    const result = await wrapped.model.doGenerate(params);
+    answered(sent, wrapped, params, result.usage);
+    return result;
+  });
+}
+
+function answered({ call }: Sent, { model }: Wrapped, params: Params, usage: unknown): void {
+  call.answered(repeatable(model, params, usage), readUsage(usage));
 }
 
 async function stream(
@@ -70,17 +79,18 @@ async function stream(
 ): Promise<Streamed> {
   const { call } = sent;
   const isOverflow = (part: StreamPart) => part.type === "error" && call.isOverflow(part.error);
-  const { result, prelude } = await retrying(sent, wrapped, async (params) => {
+  const { result, prelude, params } = await retrying(sent, wrapped, async (params) => {
     const result = await wrapped.model.doStream(params);
     // Some servers answer 200 and then report the overflow. Until something has been shown, it can be sent again.
     const prelude = await readPrelude(result.stream);
     const first = prelude.at(-1);
-    if (first?.type !== "error" || !isOverflow(first)) return { result, prelude };
+    if (first?.type !== "error" || !isOverflow(first)) return { result, prelude, params };
     await result.stream.cancel();
     throw first.error;
   });
   const pass = async (part: StreamPart, controller: TransformStreamDefaultController<StreamPart>) => {
     if (isOverflow(part)) await call.shrink(wrapped.params.abortSignal);
+    if (part.type === "finish") answered(sent, wrapped, params, part.usage);
     await onPart?.(part);
     controller.enqueue(part);
   };

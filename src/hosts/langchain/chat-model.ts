@@ -10,6 +10,7 @@ import { DefinitionError } from "../../errors.js";
 import type { Model } from "../../inference/model.js";
 import type { CallOptions, CallSettings, PromptMessage } from "../../inference/model.js";
 import { streamParts, type ModelResult } from "../../inference/stream.js";
+import { isObject } from "../../support/data.js";
 import type { TextPart } from "../../transcript/message.js";
 import { toLangChainMessages } from "./messages.js";
 
@@ -28,7 +29,7 @@ interface Integration extends BaseChatModel {
 
 /** A LangChain chat model as a model for a rig. */
 export function fromLangChain(chatModel: BaseChatModel): Model {
-  if (typeof chatModel?.invoke !== "function" || typeof chatModel._llmType !== "function") {
+  if (!isChatModel(chatModel)) {
     throw new DefinitionError(
       "chatModel",
       "must be a LangChain chat model with no tools bound, such as new ChatOpenAI()",
@@ -55,8 +56,12 @@ export function fromLangChain(chatModel: BaseChatModel): Model {
   };
 }
 
+export function isChatModel(value: unknown): value is BaseChatModel {
+  return isObject(value) && typeof value.invoke === "function" && typeof value._llmType === "function";
+}
+
 /** Most integrations take settings only in their constructor, so a call with settings goes to a copy. */
-function configurator(chatModel: BaseChatModel): (settings: CallSettings) => BaseChatModel {
+export function configurator(chatModel: BaseChatModel): (settings: CallSettings) => BaseChatModel {
   const copies = new Map([["{}", chatModel]]);
   return (settings) => {
     const changes = fieldsOf(settings);
@@ -101,19 +106,20 @@ function prepare(chatModel: BaseChatModel, options: CallOptions) {
   return {
     runnable: functions ? chatModel.bindTools!(functions) : chatModel,
     messages: options.prompt.flatMap(toMessages),
-    // The hustle decides on retries. The tag keeps a side call's tokens out of the stream that a graph's user watches.
     config: {
       ...(typeof promptCacheKey === "string" &&
         !("promptCacheKey" in chatModel && chatModel.promptCacheKey) && { promptCacheKey }),
-      ...fieldsOf(options),
-      maxRetries: 0,
-      signal: options.abortSignal,
-      tags: ["nostream"],
+      ...configOf(options),
     },
   };
 }
 
-function toResult(reply: AIMessageChunk): ModelResult {
+/** The hustle decides on retries. The tag keeps a side call's tokens out of the stream that a graph's user watches. */
+export function configOf(options: CallOptions) {
+  return { ...fieldsOf(options), maxRetries: 0, signal: options.abortSignal, tags: ["nostream"] };
+}
+
+export function toResult(reply: AIMessage | AIMessageChunk): ModelResult {
   const providerMetadata = { langchain: { reply } };
   const calls = [...(reply.tool_calls ?? []), ...(reply.invalid_tool_calls ?? [])];
   const { usage_metadata: usage } = reply;

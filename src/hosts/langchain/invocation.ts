@@ -2,6 +2,7 @@
 import { ToolMessage, type BaseMessage, type ToolCall } from "@langchain/core/messages";
 import type { HITLRequest } from "langchain";
 import { z } from "zod";
+import type { Repeatable } from "../../facilities/compaction/agent-request.js";
 import type { Action } from "../../facilities/review/assessment.js";
 import { digestOf } from "../../support/data.js";
 import type { Call } from "../../supervisor/call.js";
@@ -56,11 +57,12 @@ export class Invocation {
     tools: Tools,
     send: (view: BaseMessage[]) => Promise<Response>,
     signal: AbortSignal | undefined,
+    repeatable: (view: BaseMessage[]) => Repeatable | undefined,
   ): Promise<Response> {
     this.#cleared.clear();
     this.#tools = tools;
     this.#place = messages.length + 1;
-    return this.#harness.step(this.#call, messages, send, signal);
+    return this.#harness.step(this.#call, messages, send, signal, repeatable);
   }
 
   async resume(messages: BaseMessage[]): Promise<this> {

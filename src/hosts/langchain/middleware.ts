@@ -8,6 +8,7 @@ import { Sessions } from "../../supervisor/sessions.js";
 import { adapterShape, type AdapterOptions } from "../adapter-options.js";
 import { enclosingTools } from "../subagents.js";
 import { Invocation, type Interrupt } from "./invocation.js";
+import { repeatable } from "./repeatable.js";
 import { asToolFailure } from "./tool-failure.js";
 
 export type MiddlewareOptions = AdapterOptions;
@@ -75,7 +76,7 @@ export function hustleMiddleware(
         }
       }
       const send = async (view: BaseMessage[]) => handler({ ...request, messages: view });
-      const response = await (await invocation).step(messages, described, send, runtime.signal);
+      const response = await (await invocation).step(messages, described, send, runtime.signal, (view) => repeatable(request, view));
       if (AIMessage.isInstance(response)) invocations.set(response, invocation);
       return response;
     },

@@ -1,0 +1,24 @@
+import type { Entry } from "../../conversation/history.js";
+import { partsOf, type ToolCallPart } from "../../transcript/message.js";
+import type { Call } from "../../transcript/pairing.js";
+
+/** A tool call that succeeded, with the positions of its two messages. */
+export interface Done extends ToolCallPart {
+  readonly callAt: number;
+  readonly resultAt: number;
+}
+
+/** `calls` were paired over `entries`. */
+export function doneAmong(entries: readonly Entry[], calls: readonly Call[]): Done[] {
+  return calls.flatMap(({ at, lastAt, parts: [call] }) => {
+    const [asked, answered] = [entries[at], entries[lastAt]];
+    if (!asked || !answered) return [];
+    const hasSucceeded = partsOf(answered.message).some(
+      (part) =>
+        part.type === "tool-result" &&
+        part.toolCallId === call.toolCallId &&
+        !/^error|denied$/.test(part.output.type),
+    );
+    return hasSucceeded ? [{ ...call, callAt: asked.position, resultAt: answered.position }] : [];
+  });
+}

@@ -1,0 +1,67 @@
+import type { LanguageModelMiddleware } from "ai";
+import type { Repeatable } from "../../facilities/compaction/agent-request.js";
+import { generate } from "../../inference/generate.js";
+import type { CallOptions, Model } from "../../inference/model.js";
+import { readUsage } from "../../inference/usage.js";
+import { isObject } from "../../support/data.js";
+import { partsOf, type Message, type ProviderOptions } from "../../transcript/message.js";
+import { areHarmless, cachesOnlyAtMarks, roomyCap } from "../repeatable.js";
+
+export type Params = Parameters<NonNullable<LanguageModelMiddleware["wrapStream"]>>[0]["params"];
+
+/** A request that `model` has answered with `usage`, if it can be sent again. */
+export function repeatable(model: Model, params: Params, usage: unknown): Repeatable | undefined {
+  const { abortSignal: _, stopSequences: __, includeRawChunks: ___, ...request } = params;
+  const prompt = request.prompt as readonly Message[];
+  if (!isInert(params) || leansOnStorage(prompt) || (cachesOnlyAtMarks(model) && !usedCache(usage))) return;
+  return {
+    model,
+    messages: () => prompt,
+    repeat(added, { signal, timeoutMs, maxOutputTokens, temperature, providerOptions }) {
+      // The tools and the tool choice stay as they were, or Anthropic's cache would be void.
+      const options = {
+        ...request,
+        prompt: [...prompt, ...added],
+        maxOutputTokens: maxOutputTokens ?? roomyCap(request.maxOutputTokens),
+        temperature: temperature ?? request.temperature,
+        providerOptions: overlaid(request.providerOptions as ProviderOptions, providerOptions),
+        abortSignal: signal,
+      };
+      return generate(model, options as CallOptions, timeoutMs);
+    },
+  };
+}
+
+function isInert({ tools = [], toolChoice, responseFormat, providerOptions = {} }: Params): boolean {
+  return (
+    tools.every(({ type }) => type === "function") &&
+    ["auto", "none"].includes(toolChoice?.type ?? "auto") &&
+    responseFormat?.type !== "json" &&
+    Object.values(providerOptions).every(areHarmless)
+  );
+}
+
+/** Reasoning that only the provider holds is left out of a request that stores nothing, and the cache ends there. */
+function leansOnStorage(prompt: readonly Message[]): boolean {
+  return prompt.flatMap(partsOf).some(
+    (part) =>
+      part.type === "reasoning" &&
+      Object.values(part.providerOptions ?? {}).some((options) => options.itemId && !options.reasoningEncryptedContent),
+  );
+}
+
+function usedCache(usage: unknown): boolean {
+  const written = isObject(usage) && isObject(usage.inputTokens) && usage.inputTokens.cacheWrite;
+  return Boolean(written) || Boolean(readUsage(usage)?.cachedInputTokens);
+}
+
+/** Whether a summary is stored at the provider is for the hustle to say, not the agent. */
+function overlaid(agents: ProviderOptions = {}, hustles: ProviderOptions = {}): ProviderOptions {
+  const names = Object.keys({ ...agents, ...hustles });
+  return Object.fromEntries(
+    names.map((name) => {
+      const { store: _, ...kept } = agents[name] ?? {};
+      return [name, { ...kept, ...hustles[name] }];
+    }),
+  );
+}
