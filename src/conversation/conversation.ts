@@ -203,7 +203,9 @@ export class Conversation {
 
   #voidSummariesOf(position: number, isInHostsHands = false): void {
     this.#rewinds.push(position);
-    this.#applied = this.#applied.filter(({ compaction: { cut, read = cut } }) => (isInHostsHands ? cut : read) <= position);
+    this.#applied = this.#applied.filter(
+      ({ compaction: { cut, read = cut } }) => (isInHostsHands ? cut : read) <= position,
+    );
   }
 
   /** A subagent's first prompt is its assignment, whoever is said to have written it. */
@@ -261,7 +263,10 @@ export class Conversation {
         : undefined,
       system: this.history.systemBefore(cut),
       kept: (compaction?.kept ?? []).map((position) => this.history.at(position)),
-      pinned: (compaction?.pins ?? []).map((pin) => ({ pin, entries: [this.history.at(pin.callAt), this.history.at(pin.resultAt)] })),
+      pinned: (compaction?.pins ?? []).map((pin) => ({
+        pin,
+        entries: [this.history.at(pin.callAt), this.history.at(pin.resultAt)],
+      })),
       rest: this.history.slice(cut, length),
     });
   }

@@ -77,7 +77,13 @@ export async function diff(
       !moves.some(({ presence }) => presence === "left") &&
       (unpaired.length === 0 || (isRelated && replacesWords(rewound, host, unpaired[0]!)));
     const keepsWords = !isByUser && rewound.some(({ origin }) => origin === "user");
-    batch.push({ type: "Rewind", loopId: batch.loopId, length, ...(keepsWords && { keepsWords }), ...(covered > 0 && { keepsSummary: true }) });
+    batch.push({
+      type: "Rewind",
+      loopId: batch.loopId,
+      length,
+      ...(keepsWords && { keepsWords }),
+      ...(covered > 0 && { keepsSummary: true }),
+    });
     host.rememberOrigins(rewound);
   }
   const changesPast = batch.records.length > 0;
@@ -137,7 +143,9 @@ function handedBack(conversation: Conversation, host: HostHistory): { covered: n
     // A format whose API takes no system message first puts those here.
     while (host.roleAt(next) === "system") next++;
     // Each is expected once, since a later call may have the id and the input of a pinned one.
-    const expected = stayingOf(compaction).map((position) => history.at(position)).filter(isHeld);
+    const expected = stayingOf(compaction)
+      .map((position) => history.at(position))
+      .filter(isHeld);
     for (; ; own.add(next++)) {
       if (isFiller(host.given[next])) continue;
       const found = expected.findIndex((entry) => host.is(next, entry));

@@ -33,7 +33,11 @@ function factsOf({ files, recallTool }: Compaction): string[] {
     ...list("Files changed", files?.changed),
     ...list("Files only read", files?.read),
     ...(files?.isPartial ? ["[Older files are left out of these lists.]"] : []),
-    ...(recallTool ? [`Every earlier message is kept. For a detail that is not here, search them with the ${recallTool} tool.`] : []),
+    ...(recallTool
+      ? [
+          `Every earlier message is kept. For a detail that is not here, search them with the ${recallTool} tool.`,
+        ]
+      : []),
   ];
 }
 
@@ -54,7 +58,9 @@ export class SummaryMessage {
     this.#count = summarized.length;
     this.#carried = withinBudget(summarized, compaction);
     this.tokens =
-      FRAME_TOKENS + sum([summary, ...factsOf(compaction)], estimateText) + sum(this.#carried, ({ tokens }) => tokens + TAG_TOKENS);
+      FRAME_TOKENS +
+      sum([summary, ...factsOf(compaction)], estimateText) +
+      sum(this.#carried, ({ tokens }) => tokens + TAG_TOKENS);
   }
 
   /** Written on first use, since most views are only measured. */

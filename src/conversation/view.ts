@@ -104,7 +104,9 @@ function pinnedIn({ pinned }: Sources): Shown[] {
     const shown = entries.filter(isHeld).flatMap((entry) => {
       const message = pinnedParts(entry.message, pin);
       const clipped = pin.clipTokens ? withResultsClipped(message, pin.clipTokens) : message;
-      return partsOf(message).some((part) => "toolCallId" in part) ? shownAs(entry, withoutSignedReasoning(clipped)) : [];
+      return partsOf(message).some((part) => "toolCallId" in part)
+        ? shownAs(entry, withoutSignedReasoning(clipped))
+        : [];
     });
     return shown.length === entries.length ? shown : [];
   });

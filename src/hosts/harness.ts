@@ -73,6 +73,13 @@ export function createHarness<HostMessage, Reply>(
   return new Harness(session, setup, origin);
 }
 
+export function loopOf(session: Session, loop: Loop | string | undefined): Loop {
+  if (typeof session?.reviewPermission !== "function") {
+    throw new DefinitionError("session", "must be a session, as from await rig.openSession()");
+  }
+  return typeof loop === "object" ? loop : session.loop(loop);
+}
+
 /** It serves one request at a time. Requests that may overlap each take a harness of their own. */
 export class Harness<HostMessage, Reply = unknown> {
   readonly loop: Loop;
@@ -84,10 +91,7 @@ export class Harness<HostMessage, Reply = unknown> {
 
   /** @internal */
   constructor(session: Session, options: Setup<HostMessage, Reply>, origin?: HostOrigin<HostMessage>) {
-    if (typeof session?.reviewPermission !== "function") {
-      throw new DefinitionError("session", "must be a session, as from await rig.openSession()");
-    }
-    this.loop = typeof options.loop === "object" ? options.loop : session.loop(options.loop);
+    this.loop = loopOf(session, options.loop);
     this.#session = session;
     this.#options = options;
     this.#origin = origin;

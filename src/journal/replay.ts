@@ -1,5 +1,6 @@
 /** Reads journals back, a page at a time. */
 import { needsWholeHistory } from "../conversation/conversation.js";
+import type { Entry } from "../conversation/history.js";
 import { paced } from "../support/async.js";
 import { weightOf, type JournalRecord } from "./records.js";
 import { corrupt, SessionState, type FoldOptions } from "./session-state.js";
@@ -44,6 +45,21 @@ export async function replay(
     state.apply(record);
   }
   return state;
+}
+
+/** A live loop's whole history, of which the loop keeps no more than it did. `known` is an earlier result. */
+export async function readHistory(
+  store: Reader,
+  live: SessionState,
+  loopId: string,
+  known: readonly Entry[],
+): Promise<readonly Entry[]> {
+  const { history, compaction } = live.loops.get(loopId)?.conversation ?? {};
+  if (!history || history.isWhole) return history?.slice(0) ?? [];
+  // A history that forgets has only ever grown, so what is known of it still holds.
+  if (known.length >= compaction!.cut) return known.concat(history.slice(known.length));
+  const whole = await replay(store, live.sessionId, live.length, { wholeHistory: (id) => id === loopId });
+  return known.concat(whole.loops.get(loopId)!.conversation.history.slice(known.length));
 }
 
 /** Brings a live loop's summarized messages back into memory, and keeps them there. */

@@ -116,6 +116,11 @@ export class Call {
     if (tokens && !this.isOvertaken) this.#loop.reportInputTokens(tokens, this.#sent?.view);
   }
 
+  /** Says under which name the agent has the recall tool, if it does. */
+  offersRecall(toolName: string | undefined): void {
+    this.#loop.compactor.agent.recallTool = toolName ?? null;
+  }
+
   /** Says that what was sent last has been answered, and whether a summary may repeat it. */
   answered(request: Repeatable | undefined, usage: Usage | undefined): void {
     if (!this.#sent || this.isOvertaken) return;

@@ -28,7 +28,15 @@ interface Subscription {
   readonly owner: string | undefined;
 }
 
-const NAMES = ["compacting", "compacted", "compactionEnded", "reviewed", "title", "usage", "fault"] satisfies (keyof SessionEvents)[];
+const NAMES = [
+  "compacting",
+  "compacted",
+  "compactionEnded",
+  "reviewed",
+  "title",
+  "usage",
+  "fault",
+] satisfies (keyof SessionEvents)[];
 
 export class Listeners {
   readonly #subscriptions = new Set<Subscription>();

@@ -2,14 +2,20 @@
 import { Batch } from "../conversation/batch.js";
 import type { Conversation } from "../conversation/conversation.js";
 import { diff, type Difference } from "../conversation/diff.js";
+import type { Entry } from "../conversation/history.js";
 import { HostHistory, type OriginOf } from "../conversation/host-history.js";
 import { Meter } from "../conversation/meter.js";
 import type { Counted } from "../conversation/records.js";
 import type { View } from "../conversation/view.js";
 import { AdmissionError, type HustleError } from "../errors.js";
-import type { CompactionEvents, CompactionSettings } from "../facilities/compaction/compact.js";
+import {
+  recallToolOf,
+  type CompactionEvents,
+  type CompactionSettings,
+} from "../facilities/compaction/compact.js";
 import { Compactor } from "../facilities/compaction/compactor.js";
 import { conversationOf, type FacilityLoop, type FacilitySession } from "../facilities/facility.js";
+import { Recall } from "../facilities/recall/recall.js";
 import type { Model } from "../inference/model.js";
 import type { JournalRecord, LoopOpened } from "../journal/records.js";
 import type { JournalWriter } from "../journal/writer.js";
@@ -29,6 +35,7 @@ export interface LoopSession {
   readonly closeHooks: CloseHooks;
   refusal(): HustleError | undefined;
   loadWholeHistory(loopId: string): Promise<void>;
+  readHistory(loopId: string, known: readonly Entry[]): Promise<readonly Entry[]>;
   onMessages(loop: FacilityLoop): void;
 }
 
@@ -57,6 +64,7 @@ export class LoopRuntime implements FacilityLoop {
   #unanswered: View | undefined;
   /** A count that is on its way to the store. `reportUsage` has no promise by which to wait for it. */
   #counting: Counted | undefined;
+  #recall: Recall | undefined;
   #closed: Promise<void> | undefined;
 
   constructor(session: LoopSession, opened: LoopOpened, definition: LoopDefinition, root?: LoopRuntime) {
@@ -98,6 +106,13 @@ export class LoopRuntime implements FacilityLoop {
 
   get tokens(): number {
     return this.meter.count(this.conversation.view.tokens);
+  }
+
+  get recall(): Recall {
+    return (this.#recall ??= new Recall({
+      entries: (known) => this.settled().then(() => this.#session.readHistory(this.id, known)),
+      toolName: () => recallToolOf(this.compactor.agent, this.conversation.compaction),
+    }));
   }
 
   get isChangingWords(): boolean {

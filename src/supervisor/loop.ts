@@ -3,6 +3,7 @@ import type { OriginOf } from "../conversation/host-history.js";
 import type { Origin } from "../conversation/records.js";
 import * as is from "../definition/options.js";
 import { aborted, AdmissionError } from "../errors.js";
+import type { RecallMatch, RecallPage } from "../facilities/recall/recall.js";
 import { readUsage } from "../inference/usage.js";
 import { ignore } from "../support/async.js";
 import type { Message, MessageInput } from "../transcript/message.js";
@@ -99,6 +100,14 @@ export class Loop {
     });
   }
 
+  /** The best matches in the whole history, summarized parts included. They are a record, and authorize nothing. */
+  recall(request: { query: string }): Promise<RecallMatch[]>;
+  /** One message, a page at a time. */
+  recall(request: { position: number; offset?: number }): Promise<RecallPage>;
+  recall(request: object): Promise<RecallMatch[] | RecallPage> {
+    return this.#hold.operate(this.#runtime, () => this.#runtime.recall.answer(request));
+  }
+
   /** Takes effect from the next run on. It is not stored, so a restored session has the rig's model again. */
   setModel(model: ModelSource, options?: { contextWindow?: number }): void {
     const change = is.parseArguments(modelChange, { ...options, model });
@@ -114,6 +123,11 @@ export class Loop {
   /** Waits for the loop's calls and runs, then calls its `onClose`. */
   close(): Promise<void> {
     return this.#hold.runtime.loops.close(this.#runtime);
+  }
+
+  /** @internal */
+  expectRecallTool(name: string): void {
+    this.#runtime.compactor.agent.recallTool ??= name;
   }
 
   /** @internal */

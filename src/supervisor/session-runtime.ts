@@ -7,7 +7,7 @@ import type { FacilitySession } from "../facilities/facility.js";
 import type { Reviewer } from "../facilities/review/review.js";
 import { Titler } from "../facilities/title/title.js";
 import type { AuditRecord, HustleStarted, JournalRecord } from "../journal/records.js";
-import { loadWholeHistory } from "../journal/replay.js";
+import { loadWholeHistory, readHistory } from "../journal/replay.js";
 import { JournalWriter } from "../journal/writer.js";
 import type { LaneOptions } from "../lanes/lane.js";
 import { ignore } from "../support/async.js";
@@ -90,6 +90,7 @@ export class SessionRuntime {
       closeHooks: this.closeHooks,
       refusal: () => this.supervisor.refusal,
       loadWholeHistory: (loopId) => loadWholeHistory(rig.store, state, loopId),
+      readHistory: (loopId, known) => readHistory(rig.store, state, loopId, known),
       onMessages: (loop) => titler.consider(loop),
     });
   }

@@ -71,6 +71,6 @@ function placeholder({
   return `[${[type, mediaType, filename].filter(Boolean).join(" ")}, not shown]`;
 }
 
-function withoutDataUrls(text: string): string {
+export function withoutDataUrls(text: string): string {
   return text.includes(";base64,") ? text.replace(DATA_URL, "[$1 data, not shown]") : text;
 }

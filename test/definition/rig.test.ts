@@ -60,6 +60,6 @@ test("neither a rig, a session nor a loop has a way to run an arbitrary definiti
     "compact hasReviewer id idle interrupted loop on owner recordAnswer reviewPermission setTitle shutdown spawnLoop title tree usage",
   );
   expect(names(session.loop())).toBe(
-    "append beginCall close context contextWindow id messages name reportUsage setModel sync tokens",
+    "append beginCall close context contextWindow expectRecallTool id messages name recall reportUsage setModel sync tokens",
   );
 });

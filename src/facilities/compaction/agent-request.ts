@@ -9,8 +9,8 @@ import { isText, partsOf, type Message, type Part } from "../../transcript/messa
 
 /** The shortest life that providers give a cached prefix. */
 const WARM_MS = 300_000;
-/** Text counts at least this share of our estimate, with room to spare. */
-const LEAST_GROWTH = 1 / 3;
+/** No text counts less than this share of our estimate. */
+const LEAST_SHARE = 0.55;
 
 export interface RepeatOptions extends CallSettings {
   readonly signal: AbortSignal | undefined;
@@ -50,7 +50,7 @@ export function following(earlier: AgentRequest | undefined, request: AgentReque
 export function hasGrownBy(request: AgentRequest, estimated: number, usage: Usage | undefined): boolean {
   const [before, after] = [request.usage?.inputTokens, usage?.inputTokens];
   if (!before || !after) return true;
-  return before >= request.estimated / 2 && after - before >= estimated * LEAST_GROWTH;
+  return before >= request.estimated * LEAST_SHARE && after - before >= estimated * LEAST_SHARE;
 }
 
 export function isWarm({ sentAt }: AgentRequest): boolean {
@@ -77,5 +77,7 @@ function textsOf(part: Part): string[] {
   if (part.type === "tool-call") return [part.toolCallId];
   if (part.type !== "tool-result") return [];
   const { output } = part;
-  return output.type === "content" ? output.value.filter(isText).map(({ text }) => text) : [outputText(output)];
+  return output.type === "content"
+    ? output.value.filter(isText).map(({ text }) => text)
+    : [outputText(output)];
 }

@@ -112,7 +112,17 @@ export async function compact(
   }
 
   const bounds = { signal, maxRuns: options.maxRuns, notAfter: Date.now() + options.timeoutMs };
-  const request = { spec, loop, invoke: session.invoke, earlier, removed, summaryTokens, instructions, spent, ...bounds };
+  const request = {
+    spec,
+    loop,
+    invoke: session.invoke,
+    earlier,
+    removed,
+    summaryTokens,
+    instructions,
+    spent,
+    ...bounds,
+  };
   return announced(scope, async () => {
     const repeated = agent.lastRequest && (await summarizeByRepeating(request, agent.lastRequest, finish));
     return (repeated?.result ?? (await summarizeInPieces(request, finish))).committed;
@@ -123,7 +133,10 @@ export function recallToolOf({ recallTool }: Agent, previous: Compaction | undef
   return recallTool === undefined ? previous?.recallTool : (recallTool ?? undefined);
 }
 
-async function announced({ session, loop }: CompactionScope, work: () => Promise<CompactResult>): Promise<CompactResult> {
+async function announced(
+  { session, loop }: CompactionScope,
+  work: () => Promise<CompactResult>,
+): Promise<CompactResult> {
   session.emit("compacting", { loopId: loop.id, tokens: loop.tokens });
   let result: CompactResult | undefined;
   try {

@@ -65,7 +65,12 @@ export async function plan(conversation: Conversation, sizes: Sizes, keeps: Keep
   const pinned = choosePins(history, compaction?.pins ?? [], done, keeps.pin, sizes.target * PINS_SHARE);
   const filesRoom = Math.min(sizes.target * FILES_SHARE, MAX_FILES_TOKENS);
   const filesBefore = (position: number) =>
-    listFiles(compaction?.files, done.filter(({ callAt }) => callAt < position), keeps.tools, filesRoom);
+    listFiles(
+      compaction?.files,
+      done.filter(({ callAt }) => callAt < position),
+      keeps.tools,
+      filesRoom,
+    );
   const shares = shareOut(conversation, sizes, request, pinned.tokens + filesBefore(seen).tokens);
 
   const { from, clipTokens } = chooseTail(recent, pairing.calls, shares.keep, shares.tailRoom);
@@ -101,7 +106,12 @@ export async function plan(conversation: Conversation, sizes: Sizes, keeps: Keep
 }
 
 /** Divides the view among the summary, the user's words and the tail. The open request is served first. */
-function shareOut({ history, authority }: Conversation, sizes: Sizes, request: OpenRequest | undefined, setAside: number) {
+function shareOut(
+  { history, authority }: Conversation,
+  sizes: Sizes,
+  request: OpenRequest | undefined,
+  setAside: number,
+) {
   const { target, ceiling, attachments } = sizes;
   const { entries = [], isUnanswered = false, words: latest } = request ?? {};
   const system = FRAME_TOKENS + setAside + sum(history.systemBefore(history.length), ({ tokens }) => tokens);

@@ -53,7 +53,9 @@ function openingsByHost({ loop }: SummaryRequest, shown: number): string[] {
   if (speaker !== "user") return [];
   const kept = (compaction?.kept ?? []).map((position) => history.at(position)).filter(isHeld);
   const texts = [...kept, ...recent]
-    .filter(({ position, message, origin }) => position < shown && message.role === "user" && origin === "host")
+    .filter(
+      ({ position, message, origin }) => position < shown && message.role === "user" && origin === "host",
+    )
     .map(({ message }) => textOf(message));
   return [...new Set(texts.map((text) => text.slice(0, safeCut(text, OPENING_LENGTH))))].filter(Boolean);
 }

@@ -17,6 +17,8 @@ import type { Commit, SummaryRequest } from "./summary-request.js";
 
 /** A model function that takes longer is left to a run, where its deadline applies. */
 const MODEL_WAIT_MS = 1000;
+/** The words that are asked for take this much of what a view sets aside for a summary. */
+const REPLY_SHARE = 0.7;
 /** Mistral takes no user message after a tool's, and some templates none after another user message. */
 const TURN: Message = { role: "assistant", content: [{ type: "text", text: "[Paused by the harness.]" }] };
 
@@ -83,7 +85,7 @@ async function sharedModel({ spec, loop }: SummaryRequest, last: AgentRequest): 
 }
 
 function fits({ spec, loop, summaryTokens }: SummaryRequest, last: AgentRequest, task: string): boolean {
-  const tokens = loop.meter.count(last.estimated) + estimateText(task) + summaryTokens;
+  const tokens = loop.meter.count(last.estimated) + estimateText(task) + summaryTokens * REPLY_SHARE;
   const bytes = last.estimated * MAX_CHARACTERS_PER_TOKEN + Buffer.byteLength(task);
   return tokens <= windowOf(spec, loop) && bytes <= spec.limits.inputBytes;
 }

@@ -23,12 +23,19 @@ interface Progress {
 }
 
 /** If a run fails, what the earlier ones wrote is journaled, and the next compaction goes on from there. */
-export async function summarizeInPieces<Result>(request: SummaryRequest, commit: Commit<Result>): Promise<Result> {
+export async function summarizeInPieces<Result>(
+  request: SummaryRequest,
+  commit: Commit<Result>,
+): Promise<Result> {
   const { loop, earlier, removed, instructions = "", spent } = request;
   const { draft, speaker } = loop.conversation;
   const pieces = await new Pieces(draft?.mark).load(earlier, removed, speaker);
   const progress = { pieces, summary: "" };
-  if (draft && draft.length < pieces.length && draft.digest === (await pieces.digest(draft.length, instructions))) {
+  if (
+    draft &&
+    draft.length < pieces.length &&
+    draft.digest === (await pieces.digest(draft.length, instructions))
+  ) {
     pieces.skip(draft.length);
     progress.summary = draft.summary;
     spent.runIds.unshift(...draft.runIds);
@@ -46,7 +53,11 @@ export async function summarizeInPieces<Result>(request: SummaryRequest, commit:
   }
 }
 
-async function merge<Result>(request: SummaryRequest, progress: Progress, commit: Commit<Result>): Promise<Result> {
+async function merge<Result>(
+  request: SummaryRequest,
+  progress: Progress,
+  commit: Commit<Result>,
+): Promise<Result> {
   const { spec, loop, invoke, signal, maxRuns, notAfter, spent } = request;
   const { pieces } = progress;
   const windowTokens = Math.floor(windowOf(spec, loop) * INPUT_SHARE) - estimateText(spec.systemPrompt.text);

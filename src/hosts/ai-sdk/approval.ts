@@ -3,10 +3,12 @@ import type { ModelMessage, Tool, ToolApprovalStatus, ToolSet } from "ai";
 import { DefinitionError } from "../../errors.js";
 import type { Action, Verdict } from "../../facilities/review/assessment.js";
 import { digestOf } from "../../support/data.js";
+import type { Loop } from "../../supervisor/loop.js";
 import { partsOf, type Message } from "../../transcript/message.js";
 import { pair } from "../../transcript/pairing.js";
 import { objectionOf } from "../objection.js";
 import type { ReviewChoice } from "../review-choice.js";
+import { claimRecall } from "./recall-tool.js";
 
 export interface Approval {
   toolCall: { toolCallId: string; toolName: string; input: unknown; providerExecuted?: boolean };
@@ -20,6 +22,7 @@ export async function decide(
   review: (action: Action) => Promise<Verdict>,
   choice: ReviewChoice,
   onAsk: "ask" | "deny",
+  loop: Loop,
 ): Promise<ToolApprovalStatus> {
   const { toolCall, tools = {} } = approval;
   const { toolCallId, toolName, input, providerExecuted } = toolCall;
@@ -27,6 +30,7 @@ export async function decide(
   if (providerExecuted) return "not-applicable";
   const tool = Object.hasOwn(tools, toolName) ? tools[toolName] : undefined;
   const action = { toolCallId, toolName, input };
+  const isRecall = claimRecall(tool, input, loop);
   if (!choice.names(toolName)) {
     if (choice.isOn && isCodeMode(tool)) {
       throw new DefinitionError(
@@ -36,7 +40,7 @@ export async function decide(
       );
     }
     if (await wantsApproval(tool, approval)) return "user-approval";
-    if (!choice.includes(action, Object.keys(tools))) return "not-applicable";
+    if (isRecall || !choice.includes(action, Object.keys(tools))) return "not-applicable";
   }
   const { description } = tool ?? {};
   const verdict = await review({ ...action, ...(typeof description === "string" && { description }) });

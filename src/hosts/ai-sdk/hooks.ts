@@ -13,6 +13,7 @@ import { ReviewChoice } from "../review-choice.js";
 import { enclosingTools, followedCalls } from "../subagents.js";
 import { approvalOf, decide, type Approval } from "./approval.js";
 import { stepMiddleware } from "./middleware.js";
+import { claimRecall } from "./recall-tool.js";
 import { Reply, type Content } from "./reply.js";
 
 export interface HookOptions extends AdapterOptions {
@@ -88,7 +89,8 @@ export function hustleHooks(session: Session, options?: HookOptions): HustleHook
   }
 
   /** The AI SDK asks again once a person has approved, before any step, and then runs the tool unless it is denied. */
-  async function resume({ toolCall, messages }: Approval, key: string): Promise<void> {
+  async function resume({ toolCall, tools, messages }: Approval, key: string): Promise<void> {
+    claimRecall(tools?.[toolCall.toolName], toolCall.input, harness.loop);
     const call = resumed.get(messages) ?? harness.begin();
     await call.useApproval(key, toolCall.toolName);
     resumed.set(messages, call);
@@ -119,7 +121,7 @@ export function hustleHooks(session: Session, options?: HookOptions): HustleHook
       const { call } = open.findLast(({ reply }) => reply.calls(toolCallId)) ?? open.at(-1) ?? {};
       call?.requireLatest();
       const review: Parameters<typeof decide>[1] = (action) => harness.reviewFor(call, action, signal);
-      const status = await decide(approval, review, choice, onAsk);
+      const status = await decide(approval, review, choice, onAsk, harness.loop);
       if (status === "not-applicable") call?.toolsAtWork.add(toolCallId);
       return status;
     },

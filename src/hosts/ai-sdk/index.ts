@@ -4,5 +4,6 @@ import { requirePeer } from "../peer-version.js";
 
 export { hustleHooks, type HookOptions, type HustleHooks } from "./hooks.js";
 export { overflowMiddleware } from "./middleware.js";
+export { recallTool } from "./recall-tool.js";
 
 requirePeer(ai, "7.0.82");

@@ -7,6 +7,7 @@ import type { Call } from "../../supervisor/call.js";
 import type { Session } from "../../supervisor/session.js";
 import type { AdapterOptions } from "../adapter-options.js";
 import { Harness } from "../harness.js";
+import { recallToolAmong } from "./recall-tool.js";
 import { repeatable, type Params } from "./repeatable.js";
 import type { Content, Reply } from "./reply.js";
 
@@ -119,6 +120,7 @@ function retrying<T>(
   send: (params: Params) => PromiseLike<T>,
 ): Promise<T> {
   const { prompt, abortSignal } = params;
+  call.offersRecall(recallToolAmong(params.tools));
   // What precedes the view's own system messages came from the call's `instructions`.
   const instructions = prompt.slice(0, Math.max(0, leadingSystem(prompt) - leadingSystem(view)));
   return call.retrying(

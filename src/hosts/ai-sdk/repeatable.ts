@@ -4,7 +4,7 @@ import { generate } from "../../inference/generate.js";
 import type { CallOptions, Model } from "../../inference/model.js";
 import { readUsage } from "../../inference/usage.js";
 import { isObject } from "../../support/data.js";
-import { partsOf, type Message, type ProviderOptions } from "../../transcript/message.js";
+import type { Message, ProviderOptions } from "../../transcript/message.js";
 import { areHarmless, cachesOnlyAtMarks, roomyCap } from "../repeatable.js";
 
 export type Params = Parameters<NonNullable<LanguageModelMiddleware["wrapStream"]>>[0]["params"];
@@ -13,7 +13,7 @@ export type Params = Parameters<NonNullable<LanguageModelMiddleware["wrapStream"
 export function repeatable(model: Model, params: Params, usage: unknown): Repeatable | undefined {
   const { abortSignal: _, stopSequences: __, includeRawChunks: ___, ...request } = params;
   const prompt = request.prompt as readonly Message[];
-  if (!isInert(params) || leansOnStorage(prompt) || (cachesOnlyAtMarks(model) && !usedCache(usage))) return;
+  if (!isInert(params) || (cachesOnlyAtMarks(model) && !usedCache(usage))) return;
   return {
     model,
     messages: () => prompt,
@@ -41,27 +41,18 @@ function isInert({ tools = [], toolChoice, responseFormat, providerOptions = {} 
   );
 }
 
-/** Reasoning that only the provider holds is left out of a request that stores nothing, and the cache ends there. */
-function leansOnStorage(prompt: readonly Message[]): boolean {
-  return prompt.flatMap(partsOf).some(
-    (part) =>
-      part.type === "reasoning" &&
-      Object.values(part.providerOptions ?? {}).some((options) => options.itemId && !options.reasoningEncryptedContent),
-  );
-}
-
 function usedCache(usage: unknown): boolean {
   const written = isObject(usage) && isObject(usage.inputTokens) && usage.inputTokens.cacheWrite;
   return Boolean(written) || Boolean(readUsage(usage)?.cachedInputTokens);
 }
 
-/** Whether a summary is stored at the provider is for the hustle to say, not the agent. */
+/** Only the hustle can have a summary stored at the provider. */
 function overlaid(agents: ProviderOptions = {}, hustles: ProviderOptions = {}): ProviderOptions {
   const names = Object.keys({ ...agents, ...hustles });
   return Object.fromEntries(
     names.map((name) => {
-      const { store: _, ...kept } = agents[name] ?? {};
-      return [name, { ...kept, ...hustles[name] }];
+      const { store, ...kept } = agents[name] ?? {};
+      return [name, { ...kept, ...(store === false && { store }), ...hustles[name] }];
     }),
   );
 }

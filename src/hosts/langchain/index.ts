@@ -5,6 +5,7 @@ import { requirePeer } from "../peer-version.js";
 
 export { fromLangChain } from "./chat-model.js";
 export { hustleMiddleware, type MiddlewareOptions, type RigMiddlewareOptions } from "./middleware.js";
+export { recallTool } from "./recall-tool.js";
 
 requirePeer(langchain, "1.0.4");
 requirePeer(core, "1.0.4");

@@ -6,6 +6,7 @@ import type { Repeatable } from "../../facilities/compaction/agent-request.js";
 import type { Action } from "../../facilities/review/assessment.js";
 import { digestOf } from "../../support/data.js";
 import type { Call } from "../../supervisor/call.js";
+import type { Loop } from "../../supervisor/loop.js";
 import type { Session } from "../../supervisor/session.js";
 import type { AdapterOptions } from "../adapter-options.js";
 import { Harness } from "../harness.js";
@@ -48,8 +49,17 @@ export class Invocation {
     followedCalls.add(this.#call);
   }
 
-  get loopId(): string {
-    return this.#harness.loop.id;
+  get loop(): Loop {
+    return this.#harness.loop;
+  }
+
+  offersRecall(toolName: string | undefined): void {
+    this.#call.offersRecall(toolName);
+  }
+
+  /** Whether the host has named this tool for review. */
+  names(toolName: string): boolean {
+    return this.#choice.names(toolName);
   }
 
   step<Response>(
@@ -112,7 +122,7 @@ export class Invocation {
       const { action } = objections[at]!;
       const approved = type === "approve";
       if (approved) {
-        await this.#call.useApproval(digestOf([this.loopId, this.#place, action]), action.toolName);
+        await this.#call.useApproval(digestOf([this.loop.id, this.#place, action]), action.toolName);
       } else refusals.push(refusal(action, message ?? "The user rejected this call.", { [REJECTED]: true }));
       await this.#harness.recordAnswer(action, { approved, reason: message });
     }

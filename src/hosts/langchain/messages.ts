@@ -37,7 +37,11 @@ export const langChainMessages: Format<BaseMessage> = {
     }),
   readReply: (reply) =>
     AIMessage.isInstance(reply)
-      ? { messages: [reply], inputTokens: reply.usage_metadata?.input_tokens, cachedInputTokens: reply.usage_metadata?.input_token_details?.cache_read }
+      ? {
+          messages: [reply],
+          inputTokens: reply.usage_metadata?.input_tokens,
+          cachedInputTokens: reply.usage_metadata?.input_token_details?.cache_read,
+        }
       : { messages: [], inputTokens: undefined },
   isByHost: (message) => message.providerOptions?.langchain?.source !== undefined,
 };

@@ -8,6 +8,7 @@ import { Sessions } from "../../supervisor/sessions.js";
 import { adapterShape, type AdapterOptions } from "../adapter-options.js";
 import { enclosingTools } from "../subagents.js";
 import { Invocation, type Interrupt } from "./invocation.js";
+import { isRecallTool, recallingLoop } from "./recall-tool.js";
 import { repeatable } from "./repeatable.js";
 import { asToolFailure } from "./tool-failure.js";
 
@@ -51,6 +52,8 @@ export function hustleMiddleware(
   const begin = source instanceof Sessions ? onRig(source, options) : onSession(source, options);
   /** By each reply that it has got. Within one invocation, the graph's state holds those very objects. */
   const invocations = new WeakMap<BaseMessage, Promise<Invocation>>();
+  /** A call of this name waits for `wrapToolCall`, which sees whether it really goes to the recall tool. */
+  let recallName: string | undefined;
 
   /** After a resume, or a change by other middleware, the reply is new to us, and so its history is handed over. */
   function invocationOf(messages: BaseMessage[], runtime: Runtime): Promise<Invocation> {
@@ -76,7 +79,11 @@ export function hustleMiddleware(
         }
       }
       const send = async (view: BaseMessage[]) => handler({ ...request, messages: view });
-      const response = await (await invocation).step(messages, described, send, runtime.signal, (view) => repeatable(request, view));
+      const begun = await invocation;
+      recallName = tools.find(isRecallTool)?.name;
+      begun.offersRecall(recallName);
+      const again = (view: BaseMessage[]) => repeatable(request, view);
+      const response = await begun.step(messages, described, send, runtime.signal, again);
       if (AIMessage.isInstance(response)) invocations.set(response, invocation);
       return response;
     },
@@ -87,7 +94,9 @@ export function hustleMiddleware(
       async hook({ messages }, runtime) {
         const calls = pendingCalls(messages);
         if (calls.length === 0) return undefined;
-        const refusals = await (await invocationOf(messages, runtime)).clear(calls, runtime);
+        const invocation = await invocationOf(messages, runtime);
+        const reviewed = calls.filter(({ name }) => name !== recallName || invocation.names(name));
+        const refusals = await invocation.clear(reviewed, runtime);
         if (refusals.length === 0) return undefined;
         // With no call left the agent would stop, and a jump to "model" would skip other middleware's checks.
         return { messages: refusals, jumpTo: refusals.length === calls.length ? "tools" : undefined };
@@ -97,11 +106,18 @@ export function hustleMiddleware(
     // Other middleware can jump past the hook above, or change a call after it.
     async wrapToolCall(request, handler) {
       const { toolCall, state, runtime } = request;
-      const [refusal] = await (await invocationOf(state.messages, runtime)).clear([toolCall], runtime);
+      const invocation = await invocationOf(state.messages, runtime);
+      const isRecall = isRecallTool(request.tool);
+      const [refusal] = await invocation.clear(
+        isRecall && !invocation.names(toolCall.name) ? [] : [toolCall],
+        runtime,
+      );
       if (refusal) return refusal;
       const enclosing = [...(enclosingTools.getStore() ?? []), toolCall.id ?? ""];
       try {
-        return await enclosingTools.run(enclosing, () => handler(request));
+        return await (isRecall
+          ? recallingLoop.run(invocation.loop, () => handler(request))
+          : enclosingTools.run(enclosing, () => handler(request)));
       } catch (error) {
         throw asToolFailure(error, toolCall, runtime.signal);
       }
@@ -135,7 +151,7 @@ const threads = new WeakMap<Session, Map<string, string>>();
 function onSession(session: Session, given: unknown): (runtime: Runtime) => Promise<Invocation> {
   const options = is.parseOptions(sessionOptions, given);
   // A mistake in the options shows now, and not at the first call.
-  const { loopId } = new Invocation(session, options);
+  const loopId = new Invocation(session, options).loop.id;
   const served = threads.get(session) ?? new Map<string, string>();
   threads.set(session, served);
   return async (runtime) => {

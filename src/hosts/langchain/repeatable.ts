@@ -42,10 +42,14 @@ export function repeatable(request: ModelRequest, view: readonly BaseMessage[]):
   };
 }
 
-function isInert({ tools, toolChoice, responseFormat, modelSettings }: ModelRequest, chatModel: BaseChatModel) {
+function isInert(
+  { tools, toolChoice, responseFormat, modelSettings }: ModelRequest,
+  chatModel: BaseChatModel,
+) {
   // Some of Anthropic's tools are run by the host but defined by the provider.
   const isOwn = (tool: unknown) =>
-    Runnable.isRunnable(tool) && !(tool as { extras?: Record<string, unknown> }).extras?.providerToolDefinition;
+    Runnable.isRunnable(tool) &&
+    !(tool as { extras?: Record<string, unknown> }).extras?.providerToolDefinition;
   const { store, ...settings } = modelSettings ?? {};
   return (
     tools.every(isOwn) &&
@@ -58,5 +62,8 @@ function isInert({ tools, toolChoice, responseFormat, modelSettings }: ModelRequ
 }
 
 function isMarked({ content }: BaseMessage): boolean {
-  return Array.isArray(content) && content.some((block) => isObject(block) && (block.cache_control ?? block.cachePoint));
+  return (
+    Array.isArray(content) &&
+    content.some((block) => isObject(block) && (block.cache_control ?? block.cachePoint))
+  );
 }

@@ -1,0 +1,113 @@
+/** SQLite's full-text search, in memory and off the JavaScript heap. It holds terms only, and no step of it is long. */
+import { createRequire } from "node:module";
+import type Sqlite from "better-sqlite3";
+import { DefinitionError, messageOf } from "../../errors.js";
+import { breathe } from "../../support/async.js";
+import { packageFile } from "../../support/package-file.js";
+import { termsOf } from "./terms.js";
+
+/** A long message is ranked by its best passage. Passages overlap, so that no name is cut in two. */
+const PASSAGE = 2000;
+const OVERLAP = 200;
+const PASSAGES_PER_MESSAGE = 1 << 20;
+const CHARACTERS_PER_TURN = 12_000;
+/** A row costs about as much as this many characters. */
+const ROW_CHARACTERS = 100;
+/** A phrase that is in more passages than this tells little, and only the newest are scored for it. */
+const MAX_ROWS = 1500;
+
+const SCHEMA = `CREATE VIRTUAL TABLE passages USING fts5(
+  terms, content='', contentless_delete=1, tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* M*'")`;
+
+export interface Ranking {
+  /** The best passage of each message, best first. */
+  readonly passages: { position: number; offset: number }[];
+  /** Those that were found, the rarest first. */
+  readonly phrases: string[];
+}
+
+export class SearchIndex {
+  readonly #database = openDatabase();
+  readonly #insert = this.#database.prepare("INSERT INTO passages(rowid, terms) VALUES (?, ?)");
+  readonly #delete = this.#database.prepare("DELETE FROM passages WHERE rowid >= ? AND rowid < ?");
+  readonly #match = this.#database
+    .prepare<[string], [row: number, rank: number]>(
+      `SELECT rowid, rank FROM passages WHERE passages MATCH ? ORDER BY rowid DESC LIMIT ${MAX_ROWS}`,
+    )
+    .raw();
+  #spent = 0;
+
+  async add(position: number, text: string): Promise<void> {
+    for (let at = 0; at * PASSAGE < text.length; at++) {
+      const passage = passageAt(text, at * PASSAGE);
+      this.#begin();
+      this.#insert.run(BigInt(position * PASSAGES_PER_MESSAGE + at), termsOf(passage).join(" "));
+      await this.#spend(passage.length);
+    }
+  }
+
+  async remove(position: number): Promise<void> {
+    this.#begin();
+    this.#delete.run(BigInt(position * PASSAGES_PER_MESSAGE), BigInt((position + 1) * PASSAGES_PER_MESSAGE));
+    await this.#spend(0);
+  }
+
+  /** BM25 is a sum over phrases, so each is looked up in a turn of its own. */
+  async rank(phrases: readonly string[]): Promise<Ranking> {
+    const scores = new Map<number, number>();
+    const counts = new Map<string, number>();
+    for (const phrase of phrases) {
+      await this.#endTurn();
+      const rows = this.#match.all(`"${phrase}"`);
+      for (const [row, rank] of rows) scores.set(row, (scores.get(row) ?? 0) - rank);
+      if (rows.length > 0) counts.set(phrase, rows.length);
+    }
+    await breathe();
+    const offsets = new Map<number, number>();
+    for (const row of [...scores.keys()].sort((a, b) => scores.get(b)! - scores.get(a)! || b - a)) {
+      const position = Math.floor(row / PASSAGES_PER_MESSAGE);
+      if (!offsets.has(position)) offsets.set(position, (row % PASSAGES_PER_MESSAGE) * PASSAGE);
+      if (offsets.size === MAX_ROWS) break;
+    }
+    return {
+      passages: [...offsets].map(([position, offset]) => ({ position, offset })),
+      phrases: [...counts.keys()].sort((a, b) => counts.get(a)! - counts.get(b)!),
+    };
+  }
+
+  close(): void {
+    this.#database.close();
+  }
+
+  #begin(): void {
+    if (!this.#database.inTransaction) this.#database.exec("BEGIN");
+  }
+
+  async #spend(characters: number): Promise<void> {
+    if ((this.#spent += characters + ROW_CHARACTERS) >= CHARACTERS_PER_TURN) await this.#endTurn();
+  }
+
+  #endTurn(): Promise<void> {
+    if (this.#database.inTransaction) this.#database.exec("COMMIT");
+    this.#spent = 0;
+    return breathe();
+  }
+}
+
+export function passageAt(text: string, offset: number): string {
+  return text.slice(offset, offset + PASSAGE + OVERLAP);
+}
+
+/** Loaded on first use and out of a bundler's sight, so that a program without recall needs no native binary. */
+function openDatabase(): Sqlite.Database {
+  try {
+    const Database = createRequire(packageFile("index.js"))("better-sqlite3") as typeof Sqlite;
+    return new Database(":memory:").exec(SCHEMA);
+  } catch (error) {
+    const [cause] = messageOf(error).split("\n");
+    throw new DefinitionError(
+      "recall",
+      `needs better-sqlite3 and its binary; see docs/installing.md. ${cause}`,
+    );
+  }
+}
