@@ -53,7 +53,8 @@ export function repeatableBy<HostMessage, Given extends HostMessage, Reply>(
   const read = (messages: readonly HostMessage[]) => [...format.read(messages)] as Message[];
   return {
     messages: () => read(view),
-    async repeat(added, { timeoutMs: _, ...settings }) {
+    async repeat(added, { signal, maxOutputTokens, temperature, providerOptions }) {
+      const settings = { signal, maxOutputTokens, temperature, providerOptions };
       const plan = added.map((message): Step => ({ kind: "add", message }));
       const reply = await repeat([...view, ...(format.apply(plan, []) as Given[])], settings);
       const { messages, isCutOff, ...usage } = format.readReply(reply);

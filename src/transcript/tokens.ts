@@ -97,8 +97,10 @@ function estimateData(data: unknown): number {
 }
 
 /** Providers scale images to a fixed budget, and price documents by their length. */
-function estimateMedia(part: { type: string; mediaType?: string; data?: unknown }): number {
+function estimateMedia(part: { type: string; kind?: string; mediaType?: string; data?: unknown }): number {
   const { type, mediaType = "", data } = part;
+  // Each streamed reply of Anthropic's holds one of these, which is never sent back.
+  if (part.kind === "anthropic.message_start") return 0;
   if (type === "custom") return estimateData(part);
   if (type.startsWith("image") || mediaType.startsWith("image")) return IMAGE_TOKENS;
   const bytesPerToken = mediaType.startsWith("text") ? 3 : DOCUMENT_BYTES_PER_TOKEN;

@@ -178,9 +178,8 @@ describe("the AI SDK's tool", () => {
       const { session } = await testSession({ messages: HISTORY });
       const model = scriptedModel(searches());
       const hooks = { loop: session.spawnLoop("helper"), messages: [user("Look.")] };
-      await (
-        await run(session, model, { recall: recallTool(session) }, hooks, generate)
-      ).text;
+      const { text } = await run(session, model, { recall: recallTool(session) }, hooks, generate);
+      await Promise.resolve(text);
       expect(model.calls[1].text).toContain("No message has any of those words.");
     },
   );

@@ -85,7 +85,7 @@ async function sharedModel({ spec, loop }: SummaryRequest, last: AgentRequest): 
 }
 
 function fits({ spec, loop, summaryTokens }: SummaryRequest, last: AgentRequest, task: string): boolean {
-  const tokens = loop.meter.count(last.estimated) + estimateText(task) + summaryTokens * REPLY_SHARE;
+  const tokens = loop.meter.count(last.estimated + estimateText(task) + summaryTokens * REPLY_SHARE);
   const bytes = last.estimated * MAX_CHARACTERS_PER_TOKEN + Buffer.byteLength(task);
   return tokens <= windowOf(spec, loop) && bytes <= spec.limits.inputBytes;
 }

@@ -89,8 +89,9 @@ export class Recall {
         Math.min(place - EXCERPT / 3, text.length - EXCERPT),
         EXCERPT,
       );
-      if (!matches.some((match) => match.excerpt === excerpt))
+      if (!matches.some((match) => match.excerpt === excerpt)) {
         matches.push({ ...found(entry, from), excerpt });
+      }
       if (matches.length === MAX_MATCHES) break;
     }
     return matches;
