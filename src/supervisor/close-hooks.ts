@@ -18,7 +18,7 @@ interface Hook {
 export class CloseHooks {
   readonly #sessionId: string;
   readonly #timeoutMs: number;
-  readonly #byLoop = new Map<string, Hook>();
+  #byLoop: Map<string, Hook> | undefined;
 
   constructor(sessionId: string, timeoutMs: number) {
     this.#sessionId = sessionId;
@@ -26,16 +26,16 @@ export class CloseHooks {
   }
 
   add({ loopId, name }: LoopOpened, onClose: LoopDefinition["onClose"]): void {
-    if (onClose) this.#byLoop.set(loopId, { name, onClose });
+    if (onClose) (this.#byLoop ??= new Map()).set(loopId, { name, onClose });
   }
 
   async call(loopId: string, report: Report): Promise<void> {
-    const hook = this.#byLoop.get(loopId);
+    const hook = this.#byLoop?.get(loopId);
     if (hook) await (hook.called ??= this.#call(loopId, hook, report));
   }
 
   async callAll(report: Report): Promise<void> {
-    await Promise.all([...this.#byLoop.keys()].map((loopId) => this.call(loopId, report)));
+    await Promise.all([...(this.#byLoop?.keys() ?? [])].map((loopId) => this.call(loopId, report)));
   }
 
   async #call(loopId: string, { name, onClose }: Hook, report: Report): Promise<void> {
@@ -45,6 +45,6 @@ export class CloseHooks {
     } catch (error) {
       report(new FaultError("hook", `onClose of loop "${name}" failed: ${messageOf(error)}`, error));
     }
-    this.#byLoop.delete(loopId);
+    this.#byLoop?.delete(loopId);
   }
 }

@@ -39,19 +39,19 @@ const NAMES = [
 ] satisfies (keyof SessionEvents)[];
 
 export class Listeners {
-  readonly #subscriptions = new Set<Subscription>();
+  #subscriptions: Set<Subscription> | undefined;
 
   add(name: keyof SessionEvents, listener: Listener<never>, owner?: string): () => void {
     if (!NAMES.includes(name) || typeof listener !== "function") {
       throw new AdmissionError("invalid_input", `on() takes a listener for one of: ${NAMES.join(", ")}`);
     }
     const subscription = { name, listener, owner };
-    this.#subscriptions.add(subscription);
-    return () => void this.#subscriptions.delete(subscription);
+    (this.#subscriptions ??= new Set()).add(subscription);
+    return () => void this.#subscriptions?.delete(subscription);
   }
 
   of(name: keyof SessionEvents, { owner }: SessionRef): Listener<never>[] {
-    return [...this.#subscriptions]
+    return [...(this.#subscriptions ?? [])]
       .filter((each) => each.name === name && (each.owner ?? owner) === owner)
       .map(({ listener }) => listener);
   }

@@ -12,7 +12,7 @@ export class Hold {
   readonly runtime: SessionRuntime;
   readonly #calls = new Activity();
   readonly #writes = new Activity(this.#calls);
-  readonly #unsubscribes = new Set<() => void>();
+  #unsubscribes: Set<() => void> | undefined;
   #isReleased = false;
 
   constructor(runtime: SessionRuntime) {
@@ -45,9 +45,9 @@ export class Hold {
 
   on<Name extends keyof SessionEvents>(name: Name, listener: Listener<Name>): () => void {
     const unsubscribe = this.runtime.events.on(name, listener);
-    this.#unsubscribes.add(unsubscribe);
+    (this.#unsubscribes ??= new Set()).add(unsubscribe);
     return () => {
-      this.#unsubscribes.delete(unsubscribe);
+      this.#unsubscribes?.delete(unsubscribe);
       unsubscribe();
     };
   }
@@ -77,7 +77,7 @@ export class Hold {
     const { activity, supervisor } = this.runtime;
     const left = activity.idle().then(async () => {
       if (this.runtime.holds === 0) await supervisor.shutdown(true);
-      for (const unsubscribe of this.#unsubscribes) unsubscribe();
+      for (const unsubscribe of this.#unsubscribes ?? []) unsubscribe();
     });
     if (activity.isIdle) await left;
   }

@@ -20,10 +20,9 @@ const MAX_NAMES_SHOWN = 20;
 export class Loops {
   readonly #rig: Definitions;
   readonly #session: LoopSession;
-  readonly #roots = new Map<string, LoopRuntime>();
-  readonly #spawned = new Map<string, Spawned>();
-  readonly #rootsByName = new Map<string, LoopRuntime>();
-  readonly #newestByName = new Map<string, Spawned>();
+  readonly #roots: LoopRuntime[] = [];
+  /** Most sessions spawn none, and an empty map takes memory. */
+  #spawned: { byId: Map<string, Spawned>; newestByName: Map<string, Spawned> } | undefined;
 
   constructor(rig: Definitions, session: LoopSession) {
     this.#rig = rig;
@@ -34,13 +33,13 @@ export class Loops {
   async start(): Promise<void> {
     const pace = paced();
     for (const { opened, lineage } of this.#session.scope.state.loops.values()) {
-      const root = this.#roots.get(opened.rootId ?? "");
+      const root = this.#roots.find(({ id }) => id === opened.rootId);
       const nearest = lineage.map((name) => this.#definitionOf(name)).find(Boolean) ?? root?.definition;
       // A root loop that the rig no longer defines stays in the journal, unopened, and so do its spawned loops.
       if (nearest && (root || opened.rootId === undefined)) this.#add(opened, nearest, root);
       if (pace.isDue()) await pace.breathe();
     }
-    const missing = this.#rig.primers.filter((name) => !this.#rootsByName.has(name));
+    const missing = this.#rig.primers.filter((name) => !this.#rootNamed(name));
     await Promise.all(
       missing.map((name) => {
         const opened = { type: "LoopOpened", loopId: randomId(), name } as const;
@@ -67,12 +66,13 @@ export class Loops {
   /** A name means the root loop of that name, or else the one spawned last. */
   find(nameOrId: string = this.#rig.primers[0]!): LoopRuntime {
     const found =
-      this.#roots.get(nameOrId) ??
-      this.#spawned.get(nameOrId)?.loop ??
-      this.#rootsByName.get(nameOrId) ??
-      this.#newestByName.get(nameOrId)?.loop;
+      this.#roots.find(({ id }) => id === nameOrId) ??
+      this.#spawned?.byId.get(nameOrId)?.loop ??
+      this.#rootNamed(nameOrId) ??
+      this.#spawned?.newestByName.get(nameOrId)?.loop;
     if (found) return found;
-    const names = [...new Set([...this.#rootsByName.keys(), ...this.#newestByName.keys()])];
+    const roots = this.#roots.map(({ opened }) => opened.name);
+    const names = [...new Set([...roots, ...(this.#spawned?.newestByName.keys() ?? [])])];
     const shown = names.slice(0, MAX_NAMES_SHOWN).join(", ") + (names.length > MAX_NAMES_SHOWN ? ", …" : "");
     const wanted = typeof nameOrId === "string" ? `loop "${nameOrId}"` : "such loop";
     throw new AdmissionError("unknown_loop", `This session has no ${wanted}. Its loops are: ${shown}`);
@@ -81,14 +81,19 @@ export class Loops {
   /** A root loop can still be found when it is closed. */
   async close(loop: LoopRuntime): Promise<void> {
     await loop.close();
-    const spawned = this.#spawned.get(loop.id);
+    const spawned = this.#spawned?.byId.get(loop.id);
     if (!spawned) return;
-    this.#spawned.delete(loop.id);
+    const { byId, newestByName } = this.#spawned!;
+    byId.delete(loop.id);
     const { older, newer } = spawned;
     if (older) older.newer = newer;
     if (newer) newer.older = older;
-    else if (older) this.#newestByName.set(loop.opened.name, older);
-    else this.#newestByName.delete(loop.opened.name);
+    else if (older) newestByName.set(loop.opened.name, older);
+    else newestByName.delete(loop.opened.name);
+  }
+
+  #rootNamed(name: string): LoopRuntime | undefined {
+    return this.#roots.findLast(({ opened }) => opened.name === name);
   }
 
   #definitionOf(name: string): LoopDefinition | undefined {
@@ -97,19 +102,20 @@ export class Loops {
 
   /** A loop with no definition of its own has the model of `nearest`, and not its `onClose`. */
   #add(opened: LoopOpened, nearest: LoopDefinition, root?: LoopRuntime): LoopRuntime {
-    const { loopId, name } = opened;
+    const { name } = opened;
     const definition = nearest.name === name ? nearest : { ...nearest, name, onClose: undefined };
     const loop = new LoopRuntime(this.#session, opened, definition, root);
     this.#session.closeHooks.add(opened, definition.onClose);
-    if (root) {
-      const spawned: Spawned = { loop, older: this.#newestByName.get(name) };
-      if (spawned.older) spawned.older.newer = spawned;
-      this.#spawned.set(loopId, spawned);
-      this.#newestByName.set(name, spawned);
-    } else {
-      this.#roots.set(loopId, loop);
-      this.#rootsByName.set(name, loop);
-    }
+    if (root) this.#link(loop);
+    else this.#roots.push(loop);
     return loop;
+  }
+
+  #link(loop: LoopRuntime): void {
+    const { byId, newestByName } = (this.#spawned ??= { byId: new Map(), newestByName: new Map() });
+    const spawned: Spawned = { loop, older: newestByName.get(loop.opened.name) };
+    if (spawned.older) spawned.older.newer = spawned;
+    byId.set(loop.id, spawned);
+    newestByName.set(loop.opened.name, spawned);
   }
 }

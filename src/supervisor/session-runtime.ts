@@ -58,9 +58,10 @@ export class SessionRuntime {
     this.journal = new JournalWriter(rig.store, epoch, state, (error) =>
       this.supervisor.send({ type: "faulted", error }),
     );
-    const common = { workspace: () => this.workspace, reportFault: this.#reportFault };
+    const currentWorkspace = () => this.workspace;
     const context: RunContext = {
-      ...common,
+      workspace: currentWorkspace,
+      reportFault: this.#reportFault,
       sessionId: this.id,
       pool: rig.pool,
       limits: rig.hustleLimits,
@@ -73,7 +74,8 @@ export class SessionRuntime {
       onStopped,
     });
     this.scope = {
-      ...common,
+      workspace: currentWorkspace,
+      reportFault: this.#reportFault,
       state,
       owner,
       specs: rig.specs,
