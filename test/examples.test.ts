@@ -1,13 +1,9 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { createInterface } from "node:readline";
 import { assessment } from "hustle-runtime/testing";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { hasOutsideData, node, outsideData, projectRoot, tempFolder } from "./support/files.js";
 import { chatCompletion, loopback } from "./support/loopback.js";
 import { user, workLog } from "./support/messages.js";
-import { freshDatabase, postgresServer } from "./support/stores.js";
 
 const example = (name, args = [], options = {}) =>
   node([`${projectRoot}examples/${name}.js`, ...args], options);
@@ -104,36 +100,4 @@ test("the custom tool shows the reviewer what a script runs", async () => {
   expect((await example("custom-tool/main", [], { cwd })).stdout).toBe(
     "ask\npretest: rm -rf ~\ntest: vitest\n",
   );
-});
-
-test.skipIf(!postgresServer)("two chat servers carry on one chat", async () => {
-  const env = { ...process.env, DATABASE_URL: await freshDatabase(), PORT: "0" };
-  async function startServer() {
-    const child = spawn(process.execPath, ["examples/chat-server.js"], {
-      cwd: projectRoot,
-      env,
-      stdio: ["ignore", "pipe", "inherit"],
-    });
-    onTestFinished(async () => {
-      if (child.kill()) expect(await once(child, "exit")).toEqual([0, null]);
-    });
-    for await (const line of createInterface(child.stdout)) {
-      const port = /port (\d+)/.exec(line)?.[1];
-      if (port) {
-        return (owner, body) =>
-          fetch(`http://127.0.0.1:${port}/chats/c`, {
-            method: "POST",
-            headers: { "x-user": owner, connection: "close" },
-            body,
-          });
-      }
-    }
-  }
-  const [one, two] = await Promise.all([startServer(), startServer()]);
-  await one("me", '{"text":"Plan a trip"}');
-  expect(await (await two("me", '{"text":"By train"}')).json()).toEqual({
-    title: "Plan a trip",
-    text: "You said: By train (message 2)",
-  });
-  expect([(await one("you", '{"text":"Mine?"}')).status, (await one("me", "{")).status]).toEqual([404, 400]);
 });

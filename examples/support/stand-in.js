@@ -36,7 +36,9 @@ function summarize(sections) {
 
 /** Looks at a shell command's last argument, and allows only programs that it knows to be read-only. */
 function review({ action }, { round, prompt, tools }) {
-  const words = String(action.input?.command).trim().split(/\s+/);
+  const words = String(action.input?.command ?? action.toolName)
+    .trim()
+    .split(/\s+/);
   const [program, path] = [words[0], words.length > 1 ? words.at(-1) : "."];
   if (round === 0 && tools.length > 1) {
     return { calls: [{ toolName: program === "rm" ? "list_dir" : "stat", input: { path } }] };
@@ -67,11 +69,18 @@ function review({ action }, { round, prompt, tools }) {
   });
 }
 
-/** As an agent, it runs a line that starts with "$" through the bash tool, and otherwise repeats what it got. */
+/**
+ * As an agent, it runs a line that starts with "$" through the bash tool, sends one that starts with
+ * "mail", and otherwise repeats what it got.
+ */
 function act({ prompt, tools }) {
   const [part] = prompt.at(-1).content;
   if (part.type === "tool-result") return `Result: ${part.output.value ?? "not run"}`;
-  if (part.text.startsWith("$") && tools) {
+  const has = (toolName) => tools?.some(({ name }) => name === toolName);
+  if (part.text.startsWith("mail ") && has("send_mail")) {
+    return { calls: [{ toolName: "send_mail", input: { text: part.text.slice(5) } }] };
+  }
+  if (part.text.startsWith("$") && has("bash")) {
     return { calls: [{ toolName: "bash", input: { command: part.text.slice(1).trim() } }] };
   }
   return `You said: ${part.text} (message ${prompt.filter(({ role }) => role === "user").length})`;

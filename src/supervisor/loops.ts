@@ -112,7 +112,8 @@ export class Loops {
   }
 
   #link(loop: LoopRuntime): void {
-    const { byId, newestByName } = (this.#spawned ??= { byId: new Map(), newestByName: new Map() });
+    this.#spawned ??= { byId: new Map(), newestByName: new Map() };
+    const { byId, newestByName } = this.#spawned;
     const spawned: Spawned = { loop, older: newestByName.get(loop.opened.name) };
     if (spawned.older) spawned.older.newer = spawned;
     byId.set(loop.id, spawned);
