@@ -5,6 +5,7 @@ export function overview(commands: ReadonlyMap<string, Command>): string {
 ${columns([...commands].map(([name, command]) => [synopsis(name, command), command.summary]))}
 
 STORE is the path of a SQLite file, or a postgres:// URL. Only prune --yes changes it.
+RIG is a module whose default export is a rig.
 For a command's options: hustle COMMAND --help
 
 Exit codes: 0 done, 1 something could not be read or done, 2 wrong usage.`;

@@ -4,6 +4,8 @@ import { parseArgs } from "node:util";
 import { codeOf, messageOf } from "../errors.js";
 import { complain, UsageError, type Command } from "./command.js";
 import { audit } from "./commands/audit.js";
+import { evaluate } from "./commands/eval.js";
+import { hook } from "./commands/hook.js";
 import { prune } from "./commands/prune.js";
 import { reviews } from "./commands/reviews.js";
 import { sessions } from "./commands/sessions.js";
@@ -18,6 +20,8 @@ const COMMANDS = new Map<string, Command>([
   ["audit", audit],
   ["usage", usage],
   ["prune", prune],
+  ["eval", evaluate],
+  ["hook", hook],
 ]);
 
 /** Options may come before the command's name, so those of all commands are parsed. */
@@ -47,11 +51,13 @@ async function main(): Promise<string> {
 }
 
 try {
-  console.log(await main());
+  const output = await main();
+  if (output) console.log(output);
 } catch (error) {
   complain(messageOf(error));
   if (error instanceof UsageError || codeOf(error)?.startsWith("ERR_PARSE_ARGS")) {
     console.error("Try hustle --help");
-    process.exitCode = 2;
+    // From a hook, 2 would block the user's prompt.
+    if (process.argv[2] !== "hook") process.exitCode = 2;
   }
 }

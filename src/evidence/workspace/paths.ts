@@ -24,11 +24,10 @@ export function locate(root: string, path: string): Place {
     throw new EvidenceMiss("That is not a valid path");
   }
   const given = absolute(root, path);
-  const real = follow(given, { left: MAX_LINKS });
+  const real = follow(given);
   const name = nameWithin(root, real);
   // After a link, ".." means one thing to the system and another to path.join. A tool may use either.
-  const escapesAsText =
-    given.includes("..") && nameWithin(root, follow(resolve(given), { left: MAX_LINKS })) === undefined;
+  const escapesAsText = given.includes("..") && nameWithin(root, follow(resolve(given))) === undefined;
   if (name === undefined || escapesAsText) throw new EvidenceError("containment_refused");
   return { given, real, name };
 }
@@ -81,7 +80,7 @@ export function nameWithin(root: string, path: string): string | undefined {
 }
 
 /** `realpath` for a path whose end may be missing, or a link to something missing. */
-function follow(path: string, links: { left: number }): string {
+export function follow(path: string, links = { left: MAX_LINKS }): string {
   const real = attempt(() => realpathSync.native(path));
   if (real !== undefined || dirname(path) === path) return real ?? path;
   const parent = follow(dirname(path), links);
