@@ -1,7 +1,7 @@
 /** What a facility asks of the actor tree, and all that it knows of it. */
 import type { HustleSpec } from "../definition/hustle.js";
 import type { HustleError } from "../errors.js";
-import type { CachePlan } from "../inference/model.js";
+import type { CachePlan, Model } from "../inference/model.js";
 import type { Usage } from "../inference/usage.js";
 import type { JournalRecord } from "../journal/records.js";
 
@@ -25,13 +25,18 @@ export type Outcome<Output> =
 
 export interface Invocation<Output = unknown, Result = unknown> {
   readonly spec: HustleSpec;
-  readonly loop: { readonly id: string; resolveModel(): unknown };
+  readonly loop: {
+    readonly id: string;
+    /** The model whose rate limit the calls count against, unless a function chooses one for each run. */
+    readonly fixedModel?: Model;
+    resolveModel(): unknown;
+  };
   readonly input: string;
   readonly cache?: CachePlan;
   /** How much evidence the model's window has room for, if that is known. */
   readonly evidenceBytes?: number;
   readonly signal?: AbortSignal;
-  /** A time on `Date.now()`'s clock at which the run times out, if its own deadline is later. */
+  /** A time on `performance.now()`'s clock at which the run times out, if its own deadline is later. */
   readonly notAfter?: number;
   /** Turns the model's text, or its parsed structured output, into the facility's. Throws if it is no good. */
   validate(output: unknown): Output;

@@ -11,10 +11,12 @@
  */
 import { asHustleError, RunError, WorkFailure, type HustleError, type StoreError } from "../errors.js";
 import type { Deferred } from "../support/async.js";
+import type { Span } from "../support/span.js";
 import { Actor } from "./actor.js";
 import type { Invocation, Outcome } from "./invocation.js";
 import { RunAudit } from "./run-audit.js";
 import type { RunContext, RunMessage, RunState } from "./run-protocol.js";
+import { endRunSpan, startRunSpan } from "./run-span.js";
 import { Work } from "./work.js";
 
 export type RunReport =
@@ -31,6 +33,7 @@ export class Run extends Actor<RunMessage> {
   readonly #context: RunContext;
   readonly #lane: RunParent;
   readonly #audit: RunAudit;
+  readonly #span: Span;
   readonly #work: Work;
   readonly #answer: Deferred<unknown>;
   readonly #onAbort = () => this.send({ type: "cancel", reason: "canceled" });
@@ -38,17 +41,19 @@ export class Run extends Actor<RunMessage> {
   #timer: NodeJS.Timeout | undefined;
   #failure: WorkFailure | undefined;
   #output: unknown;
+  #error: HustleError | undefined;
 
   constructor(invocation: Invocation, answer: Deferred<unknown>, context: RunContext, lane: RunParent) {
     super();
-    const now = Date.now();
+    const now = performance.now();
     this.invocation = invocation;
     this.#answer = answer;
     this.#context = context;
     this.#lane = lane;
     this.#timeoutMs = Math.min(invocation.spec.timeoutMs, (invocation.notAfter ?? Infinity) - now);
     this.#audit = new RunAudit(context.sessionId, invocation);
-    this.#work = new Work(invocation, context, now + this.#timeoutMs);
+    this.#span = startRunSpan(this.id, context.sessionId, invocation);
+    this.#work = new Work(invocation, context, now + this.#timeoutMs, this.#span);
   }
 
   get id(): string {
@@ -87,7 +92,7 @@ export class Run extends Actor<RunMessage> {
         if (message.type === "unrecorded") this.#finalize(message.error);
         return;
       case "finalizing":
-        if (message.type === "finalized") this.#finish().resolve(message.result);
+        if (message.type === "finalized") this.#finish(this.#error).resolve(message.result);
         if (message.type === "unfinalized") this.#giveUp(message.reason, message.cause);
         // Whatever the finalizer is having the workers check need not go on.
         if (message.type === "cancel") this.#work.interrupt(message.reason);
@@ -99,7 +104,7 @@ export class Run extends Actor<RunMessage> {
 
   protected escalate(error: unknown, message: RunMessage): void {
     // If even settling throws, the caller must still get an answer.
-    if (message.type === "settle") this.#finish().reject(asHustleError(error));
+    if (message.type === "settle") this.#reject(asHustleError(error));
     else this.#lane.send({ type: "crashed", run: this, error });
   }
 
@@ -156,6 +161,7 @@ export class Run extends Actor<RunMessage> {
 
   #finalize(error: HustleError | undefined): void {
     this.state = "finalizing";
+    this.#error = error;
     const [runId, usage, output] = [this.id, this.#work.usage, this.#output];
     const outcome: Outcome<unknown> = error
       ? { ok: false, runId, usage, error, silentMs: this.#work.silentMs }
@@ -180,14 +186,19 @@ export class Run extends Actor<RunMessage> {
     const error = new RunError(this.id, { stage: "finalization", reason }, cause);
     this.#work.interrupt(reason);
     this.#context.reportFault(error);
-    this.#finish().reject(error);
+    this.#reject(error);
+  }
+
+  #reject(error: HustleError): void {
+    this.#finish(error).reject(error);
   }
 
   /** Frees the place, and returns the answer for the caller to settle. */
-  #finish() {
+  #finish(error: HustleError | undefined) {
     this.state = "done";
     clearTimeout(this.#timer);
     this.invocation.signal?.removeEventListener("abort", this.#onAbort);
+    endRunSpan(this.#span, this.#work, error);
     this.#lane.send({ type: "released", run: this });
     return this.#answer;
   }

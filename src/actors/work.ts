@@ -4,19 +4,25 @@ import { badOutput, EvidenceError, messageOf, WorkFailure, type Interruption } f
 import { Dialogue } from "../evidence/dialogue.js";
 import type { EvidencePool } from "../evidence/pool.js";
 import { Exchange, type Reply } from "../inference/call-model.js";
+import { Caller, throttled } from "../inference/caller.js";
 import { isModel, keyOf, MODEL_EXPECTED } from "../inference/model.js";
 import type { CallOptions, Model, ModelKey } from "../inference/model.js";
 import { jsonOutput, textOutput } from "../inference/output.js";
-import { retryDelayMs } from "../inference/provider-errors.js";
+import { isRateLimit, retryDelayMs } from "../inference/provider-errors.js";
 import { jsonRequest, textRequest, toolRequest } from "../inference/request.js";
+import type { Throttles } from "../inference/throttles.js";
 import { addUsage, type Usage } from "../inference/usage.js";
 import { pause } from "../support/async.js";
+import type { Span } from "../support/span.js";
 import type { Invocation } from "./invocation.js";
 
 export interface Surroundings {
   readonly sessionId: string;
+  /** Whose turn the session's runs use: its owner's, or else its own. */
+  readonly tenant: string;
   workspace(): string | undefined;
   readonly pool: EvidencePool;
+  readonly throttles: Throttles;
 }
 
 /** A run's slow part: resolve the model, infer or gather evidence, validate, and perhaps try once more. */
@@ -24,33 +30,37 @@ export class Work {
   model: ModelKey | undefined;
   usage: Usage | undefined;
   silentMs = 0;
-  #calledAt: number | undefined;
   #stage: "queue" | "model_resolution" | "inference" = "queue";
   readonly #invocation: Invocation;
   readonly #surroundings: Surroundings;
   readonly #deadline: number;
+  readonly #span: Span;
   /** A turn is handed on by whichever run ends, but tracing must see the call under its own caller. */
   readonly #callerContext = new AsyncResource("HustleRun");
   #controller: AbortController | undefined;
+  #caller: Caller | undefined;
   #dialogue: Dialogue | undefined;
 
-  constructor(invocation: Invocation, surroundings: Surroundings, deadline: number) {
+  constructor(invocation: Invocation, surroundings: Surroundings, deadline: number, span: Span) {
     this.#invocation = invocation;
     this.#surroundings = surroundings;
     this.#deadline = deadline;
+    this.#span = span;
   }
 
   /** Rejects with a `WorkFailure`. */
   perform(): Promise<unknown> {
     this.#controller = new AbortController();
-    return this.#callerContext.runInAsyncScope(() => this.#perform());
+    return this.#callerContext.runInAsyncScope(() => this.#span.during(() => this.#perform()));
   }
 
   /** Asks the model and the tools to stop, and says what the interruption amounts to at this stage. */
   interrupt(reason: Interruption, cause?: unknown): WorkFailure {
     const inEvidence = this.#dialogue && new EvidenceError(reason === "timeout" ? "deadline" : "canceled");
-    const failure = new WorkFailure({ stage: this.#stage, reason }, cause ?? inEvidence);
-    if (this.#calledAt !== undefined) this.silentMs = performance.now() - this.#calledAt;
+    const failure = this.#caller?.isThrottled
+      ? new WorkFailure({ stage: "queue", reason }, cause ?? throttled())
+      : new WorkFailure({ stage: this.#stage, reason }, cause ?? inEvidence);
+    this.silentMs = this.#caller?.silentMs ?? 0;
     this.#dialogue?.cancel();
     this.#controller?.abort(failure);
     return failure;
@@ -68,14 +78,15 @@ export class Work {
     const model = await this.#resolveModel();
     this.model = keyOf(model);
     this.#stage = "inference";
+    const caller = (this.#caller = this.#callerOf(model));
     try {
-      return await this.#attempt(model);
+      return await this.#attempt(caller);
     } catch (error) {
       const delay = this.#invocation.spec.retry === "once" ? delayBeforeRetry(error) : undefined;
       // A wait that would outlast the deadline could only hide the real cause behind a timeout.
-      if (delay === undefined || Date.now() + delay >= this.#deadline) throw error;
+      if (delay === undefined || performance.now() + delay >= this.#deadline) throw error;
       if (delay > 0) await pause(delay, this.#controller!.signal);
-      return this.#attempt(model);
+      return this.#attempt(caller);
     }
   }
 
@@ -91,11 +102,28 @@ export class Work {
     }
   }
 
-  async #attempt(model: Model): Promise<unknown> {
+  #callerOf(model: Model): Caller {
+    const { spec, loop } = this.#invocation;
+    const { tenant, throttles } = this.#surroundings;
+    const fixed = spec.inference === "current-loop" ? loop.fixedModel : model;
+    return new Caller(model, {
+      account: { model: fixed ?? model, isMade: !fixed, tenant },
+      throttles,
+      mayResend: spec.retry === "once",
+      timeoutMs: spec.timeoutMs,
+      deadline: this.#deadline,
+      signal: this.#controller!.signal,
+      span: this.#span,
+    });
+  }
+
+  async #attempt(caller: Caller): Promise<unknown> {
     const { spec } = this.#invocation;
-    const limits = { outputBytes: spec.limits.outputBytes, timeoutMs: spec.timeoutMs };
-    const exchange = new Exchange(model, limits, (usage) => (this.usage = addUsage(this.usage, usage)));
-    const reply = await (spec.evidence ? this.#gatherEvidence(model, exchange) : this.#inferOnce(exchange));
+    const count = (usage: Usage) => (this.usage = addUsage(this.usage, usage));
+    const exchange = new Exchange(caller, spec.limits.outputBytes, count);
+    const reply = await (spec.evidence
+      ? this.#gatherEvidence(caller.model, exchange)
+      : this.#inferOnce(exchange));
     await exchange.confirmSight();
     const output = spec.output ? jsonOutput(reply) : textOutput(reply);
     try {
@@ -124,6 +152,7 @@ export class Work {
       input,
       evidenceBytes,
       pool,
+      span: this.#span,
       bindings: root === undefined ? undefined : { sessionId, loopId: loop.id, readWorkspace: { root } },
       ask: (prompt, tools) =>
         this.#call(exchange, toolRequest(model, prompt, tools, spec.output!.jsonSchema)),
@@ -140,9 +169,7 @@ export class Work {
   #call(exchange: Exchange, request: CallOptions): Promise<Reply> {
     const { spec, cache } = this.#invocation;
     const options = { ...spec.settings, ...request, cache, abortSignal: this.#controller!.signal };
-    this.#calledAt = performance.now();
-    const reply = this.#callerContext.runInAsyncScope(() => exchange.call(options));
-    return reply.finally(() => (this.#calledAt = undefined));
+    return this.#callerContext.runInAsyncScope(() => exchange.call(options));
   }
 }
 
@@ -150,5 +177,6 @@ function delayBeforeRetry(error: unknown): number | undefined {
   if (!(error instanceof WorkFailure)) return undefined;
   const { reason } = error.failure;
   if (reason === "invalid_output" || reason === "empty") return 0;
-  return reason === "provider_error" ? retryDelayMs(error.cause) : undefined;
+  // A rate limit has already been waited out for as long as that made sense.
+  return reason === "provider_error" && !isRateLimit(error.cause) ? retryDelayMs(error.cause) : undefined;
 }

@@ -9,10 +9,11 @@ import type { Reply } from "../inference/call-model.js";
 import { userMessage, type FunctionTool, type PromptMessage } from "../inference/model.js";
 import { ANSWER_TOOL } from "../inference/output.js";
 import { deferred } from "../support/async.js";
+import { Span } from "../support/span.js";
 import type { ToolCallPart } from "../transcript/message.js";
 import { isSpent, newBudget, type Budget } from "./budget.js";
 import type { EvidencePool } from "./pool.js";
-import type { Call, Observation, RoundReport, Task } from "./protocol.js";
+import type { Call, Observation, Progress, RoundReport, Task } from "./protocol.js";
 import type { Job, Ticket } from "./ticket.js";
 
 const LAST_ROUND = `Notice from the runtime: this is your last reply, and no more evidence can be gathered. Call ${ANSWER_TOOL} now.`;
@@ -23,6 +24,7 @@ export interface DialogueOptions {
   /** Absent for a session with no workspace, whose model can only answer. */
   readonly bindings: EvidenceBindings | undefined;
   readonly input: string;
+  readonly span: Span;
   /** Tools are asked to keep to this, where it is less than `maxEvidenceBytes`. */
   readonly evidenceBytes: number;
   readonly ask: (prompt: PromptMessage[], tools: readonly FunctionTool[]) => Promise<Reply>;
@@ -40,6 +42,7 @@ export class Dialogue implements Job {
   /** The latest reply's tool calls; nothing once the model has answered or failed. */
   #step: Promise<readonly Call[] | undefined>;
   #ticket: Ticket | undefined;
+  #toolSpan: Span | undefined;
   #isCanceled = false;
 
   /** The first round needs no tool, so a model that answers at once never costs a worker. */
@@ -58,7 +61,10 @@ export class Dialogue implements Job {
     void this.#step.then((calls) => {
       if (!calls) return;
       this.#ticket = pool.submit(this);
-      this.#ticket.done.catch(this.#answer.reject);
+      this.#ticket.done.catch((error: EvidenceError) => {
+        this.#toolSpan?.end(error.reason);
+        this.#answer.reject(error);
+      });
     });
   }
 
@@ -88,8 +94,16 @@ export class Dialogue implements Job {
 
   async task(): Promise<Task | undefined> {
     const calls = await this.#step;
-    const { spec, bindings } = this.#options;
-    return calls && { kind: "rounds", hustle: spec.name, bindings: bindings!, calls, budget: this.#budget };
+    const { spec, bindings, span } = this.#options;
+    const round = calls && { calls, budget: this.#budget, isTraced: span.isRecording };
+    return round && { kind: "rounds", hustle: spec.name, bindings: bindings!, ...round };
+  }
+
+  progress(progress: Progress): void {
+    if (typeof progress === "string") return this.#toolSpan?.end(progress === "miss" ? "miss" : undefined);
+    // One that is still open was on a worker that has been lost.
+    this.#toolSpan?.end("worker_lost");
+    if (!this.#isCanceled) this.#toolSpan = toolSpan(this.#calls[progress]!, this.#options.span);
   }
 
   next({ results, observations, budget }: RoundReport): Promise<readonly Call[] | undefined> {
@@ -128,6 +142,16 @@ export class Dialogue implements Job {
       return undefined;
     }
   }
+}
+
+function toolSpan({ toolName, toolCallId }: ToolCallPart, parent: Span): Span {
+  const attributes = {
+    "gen_ai.operation.name": "execute_tool",
+    "gen_ai.tool.name": toolName,
+    "gen_ai.tool.type": "function",
+    "gen_ai.tool.call.id": toolCallId,
+  };
+  return new Span(`execute_tool ${toolName}`, "INTERNAL", attributes, parent);
 }
 
 function answerTool({ output }: HustleSpec): FunctionTool {

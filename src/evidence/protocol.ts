@@ -70,7 +70,12 @@ interface Bound {
 export interface Round {
   readonly calls: readonly Call[];
   readonly budget: Budget;
+  /** Whether the host wants to hear of each call's `Progress`. */
+  readonly isTraced: boolean;
 }
+
+/** That the round's call at this index begins, or how the call under way has ended. */
+export type Progress = number | "result" | "miss";
 
 /** A call of a function that one of this package's own modules exports. */
 export interface Errand {
@@ -101,10 +106,11 @@ export type TaskResult =
 /** Lists of needs, each of which `evidence.access` grants or refuses as a whole. */
 export type Questions = readonly (readonly Need[])[];
 
-/** Neither rejects, and both answer with nothing once the task should stop. */
+/** None rejects, and each answers with nothing once the task should stop. */
 export interface HostApi {
   /** Hands in a round's results, and gets the tool calls of the model's next reply. */
   next(this: void, ticket: number, report: RoundReport): Promise<readonly Call[] | undefined>;
+  progress(this: void, ticket: number, progress: Progress): Promise<void>;
   access(this: void, ticket: number, toolName: string, questions: Questions): Promise<boolean[] | undefined>;
 }
 

@@ -48,6 +48,7 @@ export class SupervisedWorker {
       supervision,
       {
         next: async (id, report) => ticketOf(id)?.unlessCanceled((job) => job.next?.(report)),
+        progress: async (id, progress) => ticketOf(id)?.job.progress?.(progress),
         access: async (id, toolName, needs) =>
           ticketOf(id)?.unlessCanceled((job) => job.access?.(toolName, needs)),
       },

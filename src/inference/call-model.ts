@@ -3,8 +3,8 @@ import { badOutput, WorkFailure } from "../errors.js";
 import { isObject } from "../support/data.js";
 import type { ProviderOptions, ToolCallPart } from "../transcript/message.js";
 import { snapshotData } from "../transcript/snapshot.js";
-import { generate } from "./generate.js";
-import type { CallOptions, Model, ReplyPart } from "./model.js";
+import type { Caller } from "./caller.js";
+import type { CallOptions, ReplyPart } from "./model.js";
 import { says } from "./provider-errors.js";
 import type { ModelResult } from "./stream.js";
 import { TruncationCheck } from "./truncation.js";
@@ -21,22 +21,17 @@ export interface Reply {
   readonly calls: ToolCallPart[];
 }
 
-export interface CallLimits {
-  readonly outputBytes: number;
-  readonly timeoutMs: number;
-}
-
 /** The calls of one attempt, whose prompt only grows. Each method fails with a `WorkFailure`. */
 export class Exchange {
-  readonly #model: Model;
-  readonly #limits: CallLimits;
+  readonly #caller: Caller;
+  readonly #outputBytes: number;
   readonly #onUsage: (usage: Usage) => void;
   readonly #truncation = new TruncationCheck();
 
   /** `onUsage` hears of the tokens that a failed call spent too. */
-  constructor(model: Model, limits: CallLimits, onUsage: (usage: Usage) => void) {
-    this.#model = model;
-    this.#limits = limits;
+  constructor(caller: Caller, outputBytes: number, onUsage: (usage: Usage) => void) {
+    this.#caller = caller;
+    this.#outputBytes = outputBytes;
     this.#onUsage = onUsage;
   }
 
@@ -44,19 +39,19 @@ export class Exchange {
     const { result, usage } = await this.#send(options);
     checkFinish(result, options);
     this.#truncation.record(options, usage);
-    return readReply(result, options, this.#limits.outputBytes);
+    return readReply(result, options, this.#outputBytes);
   }
 
   /** Fails if the last reply was written without the input in sight. */
   async confirmSight(): Promise<void> {
-    await this.#truncation.confirm(this.#model, async (options) => (await this.#send(options)).usage);
+    await this.#truncation.confirm(this.#caller.model, async (options) => (await this.#send(options)).usage);
   }
 
   async #send(options: CallOptions): Promise<{ result: ModelResult; usage: Usage | undefined }> {
     options.abortSignal?.throwIfAborted();
     let result: ModelResult;
     try {
-      result = await generate(this.#model, options, this.#limits.timeoutMs);
+      result = await this.#caller.call(options);
     } catch (error) {
       if (says(error, MALFORMED_CALL)) {
         throw new WorkFailure({ stage: "output", reason: "invalid_output" }, error);

@@ -6,6 +6,8 @@ const DEFAULT_RETRY_DELAY_MS = 250;
 const MAX_CAUSES = 6;
 const NETWORK_CODE =
   /^(ECONN(RESET|REFUSED|ABORTED)|ETIMEDOUT|EPIPE|EAI_AGAIN|ENOTFOUND|E(NET|HOST)UNREACH|UND_ERR_)/;
+/** OpenAI also answers 429 to an account with no credit, and to one request that exceeds a minute's tokens. */
+const NOT_ABOUT_RATE = /insufficient_quota|request too large/i;
 const GOOGLE_RETRY_DELAY = /"retryDelay"\s*:\s*"([\d.]+)s"/;
 
 /**
@@ -43,9 +45,19 @@ export function says(error: unknown, wording: RegExp): boolean {
 
 /** How long to wait before trying again; nothing if another try cannot help. */
 export function retryDelayMs(error: unknown): number | undefined {
-  if (!isTransient(error)) return undefined;
-  const asked = causes(error).map(requestedDelayMs);
-  return asked.find((delay) => delay >= 0) ?? DEFAULT_RETRY_DELAY_MS;
+  return isTransient(error) ? (askedDelayMs(error) ?? DEFAULT_RETRY_DELAY_MS) : undefined;
+}
+
+/** How long the server asked to be left alone, if it said. */
+export function askedDelayMs(error: unknown): number | undefined {
+  return causes(error)
+    .map(requestedDelayMs)
+    .find((delay) => delay >= 0);
+}
+
+/** Whether the server refused the call for coming too soon after others. */
+export function isRateLimit(error: unknown): boolean {
+  return statusOf(error) === 429 && !says(error, NOT_ABOUT_RATE);
 }
 
 function isTransient(error: unknown): boolean {

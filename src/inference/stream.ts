@@ -19,6 +19,7 @@ export interface ModelResult {
   finishReason?: string | { unified: string; raw?: string };
   usage?: unknown;
   structuredOutputText?: string;
+  response?: { id?: string; modelId?: string };
 }
 
 type StreamPart =

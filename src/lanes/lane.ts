@@ -57,6 +57,10 @@ export class Lane extends Actor<LaneMessage> {
     return this.#options.name;
   }
 
+  get tenant(): string {
+    return this.#context.tenant;
+  }
+
   snapshot(): LaneSnapshot {
     const runs = [...this.#runs.keys()].map(({ id, invocation, state }) => ({
       runId: id,

@@ -1,14 +1,16 @@
 import type { Participation } from "../definition/hustle.js";
+import { Rota } from "../support/rota.js";
 
 interface Applicant {
   readonly name: Participation;
+  readonly tenant: string;
   send(message: { type: "granted" }): void;
 }
 
-/** The cap on runs at work over all of a rig's sessions. Lanes are served in order, blocking ones first. */
+/** The cap on runs at work over all of a rig's sessions. Blocking lanes are served first, and tenants in turn. */
 export class RigCapacity {
   #free: number;
-  readonly #waiting: Record<Participation, Applicant[]> = { blocking: [], background: [] };
+  readonly #waiting = { blocking: new Rota<Applicant>(), background: new Rota<Applicant>() };
   #isGranting = false;
 
   constructor(size: number) {
@@ -17,7 +19,7 @@ export class RigCapacity {
 
   /** Each request is answered by one `granted`, and each grant must be released. */
   request(lane: Applicant): void {
-    this.#waiting[lane.name].push(lane);
+    this.#waiting[lane.name].add(lane.tenant, lane);
     this.#grant();
   }
 
@@ -31,7 +33,7 @@ export class RigCapacity {
     if (this.#isGranting) return;
     this.#isGranting = true;
     while (this.#free > 0) {
-      const lane = this.#waiting.blocking.shift() ?? this.#waiting.background.shift();
+      const lane = this.#waiting.blocking.take() ?? this.#waiting.background.take();
       if (!lane) break;
       this.#free--;
       lane.send({ type: "granted" });

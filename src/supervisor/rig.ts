@@ -1,6 +1,7 @@
 import * as is from "../definition/options.js";
 import { EvidencePool } from "../evidence/pool.js";
 import { Reviewer } from "../facilities/review/review.js";
+import { Throttles } from "../inference/throttles.js";
 import { boundedStore } from "../journal/bounded-store.js";
 import { RigCapacity } from "../lanes/rig-capacity.js";
 import { ignore, within } from "../support/async.js";
@@ -94,6 +95,7 @@ function servicesFor(settings: RigSettings): RigServices {
       },
     },
     pool,
+    throttles: new Throttles(),
     reviewer: new Reviewer(settings.review, pool),
     listeners: new Listeners(),
   };

@@ -6,6 +6,7 @@ import type { EvidencePool } from "../evidence/pool.js";
 import type { FacilitySession } from "../facilities/facility.js";
 import type { Reviewer } from "../facilities/review/review.js";
 import { Titler } from "../facilities/title/title.js";
+import type { Throttles } from "../inference/throttles.js";
 import type { AuditRecord, HustleStarted, JournalRecord } from "../journal/records.js";
 import { loadWholeHistory, readHistory } from "../journal/replay.js";
 import { JournalWriter } from "../journal/writer.js";
@@ -23,6 +24,7 @@ import { Supervisor } from "./supervisor.js";
 export interface RigServices extends RigSettings {
   readonly lanes: Record<Participation, LaneOptions>;
   readonly pool: EvidencePool;
+  readonly throttles: Throttles;
   readonly reviewer: Reviewer;
   readonly listeners: Listeners;
 }
@@ -63,7 +65,9 @@ export class SessionRuntime {
       workspace: currentWorkspace,
       reportFault: this.#reportFault,
       sessionId: this.id,
+      tenant: owner === undefined ? `session ${this.id}` : `owner ${owner}`,
       pool: rig.pool,
+      throttles: rig.throttles,
       limits: rig.hustleLimits,
       record: (record, beside) => this.#audit(record, beside),
     };

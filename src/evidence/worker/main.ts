@@ -22,8 +22,8 @@ export async function connect(setup: Setup): Promise<void> {
   const vitals = ownVitals(setup.vitals);
   setInterval(() => vitals.beat(), setup.heartbeatMs);
 
-  const { next, access } = wrap<HostApi>(setup.port);
-  host = { next, access };
+  const { next, progress, access } = wrap<HostApi>(setup.port);
+  host = { next, progress, access };
   expose({ cancel: (ticket) => running.get(ticket)?.abort() } satisfies WorkerApi, setup.cancelPort);
 
   if (policy.hasTypeScript) await allowTypeScript();
@@ -67,7 +67,7 @@ function carryOut(ticket: number, task: Task, signal: AbortSignal): Promise<unkn
   if (task.kind === "errand") return runErrand(scope, task);
   const toolScope = { ...scope, catalog: catalogs.get(task.hustle)! };
   if (task.kind === "recheck") return stillHold(toolScope, task.observations);
-  return runRounds(toolScope, (report) => host.next(ticket, report), task);
+  return runRounds(toolScope, host, task);
 }
 
 /** By name, since a tool may have imported `readText` from another copy of this package. */

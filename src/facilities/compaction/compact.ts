@@ -111,7 +111,7 @@ export async function compact(
     return finish({ text: earlier }).committed;
   }
 
-  const bounds = { signal, maxRuns: options.maxRuns, notAfter: Date.now() + options.timeoutMs };
+  const bounds = { signal, maxRuns: options.maxRuns, notAfter: performance.now() + options.timeoutMs };
   const request = {
     spec,
     loop,

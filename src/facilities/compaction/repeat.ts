@@ -54,7 +54,7 @@ export async function summarizeByRepeating<Result>(
   };
   const step = await invoke({
     spec,
-    loop: { id: loop.id, resolveModel: () => repeater },
+    loop: { id: loop.id, fixedModel: loop.fixedModel, resolveModel: () => repeater },
     signal,
     notAfter,
     input: task,

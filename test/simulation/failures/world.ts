@@ -9,7 +9,7 @@ const SESSION_IDS = ["a", "b"];
 const turn = () => new Promise(setImmediate);
 
 export async function simulate(schedule) {
-  const clock = install({ now: 0, toFake: ["setTimeout", "clearTimeout", "Date"] });
+  const clock = install({ now: 0, toFake: ["setTimeout", "clearTimeout", "Date", "performance"] });
   const world = new World(schedule, clock);
   const onActorEvent = (event) => world.observe(event);
   subscribe(ACTOR_CHANNEL, onActorEvent);
