@@ -16,6 +16,8 @@ export interface Alignment {
   readonly pairs: readonly Pair[];
   /** The host's messages from the first that is none of ours. */
   readonly unpaired: readonly number[];
+  /** Only the first of those is new. The next are ours again. */
+  readonly replacesOne?: boolean;
 }
 
 /** `indexes` are the messages of `host` to look for, and `ours` the entries to look among. */
@@ -46,18 +48,21 @@ export async function align(
     return true;
   }
 
-  /** A system message, or a reminder of the host's own, may change in any way. */
+  /** Whether the host has another message in the place of ours, and ours after it. */
+  function isReplaced(at: number, their: number): boolean {
+    const isFollowed =
+      nextHeld(nextHeld(at + 1) + 1) < ours.length && their + CONVINCING_RUN <= indexes.length;
+    return isFollowed && ours[at]!.message.role === host.roleAt(indexes[their]!) && goesOn(at, their);
+  }
+
+  /** What the host writes itself may change in any way, and so may what it has changed again and again. */
   function isReworded(at: number, their: number): boolean {
     const { message, origin, position } = ours[at]!;
     const index = indexes[their]!;
     if (message.role === "system") return host.roleAt(index) === "system";
-    const isReminder = message.role === "user" && origin === "host" && host.roleAt(index) === "user";
-    const resembles = isReminder
-      ? host.origin(index) === "host"
-      : mayBeSameMessage(message, host.message(index), keepsChanging(position));
-    const isFollowed =
-      nextHeld(nextHeld(at + 1) + 1) < ours.length && their + CONVINCING_RUN <= indexes.length;
-    return resembles && isFollowed && goesOn(at, their);
+    if (!isReplaced(at, their)) return false;
+    if (message.role === "user" && origin === "host") return host.origin(index) === "host";
+    return keepsChanging(position) || mayBeSameMessage(message, host.message(index));
   }
 
   /** Looks where the message most likely is, and only then everywhere. */
@@ -86,7 +91,9 @@ export async function align(
     const isNext = isExpected && matches(from, their);
     if (!isNext && isEmpty(host.message(index))) continue;
     const at = isNext ? from : await search(from, their);
-    if (at === undefined) return { pairs, unpaired: indexes.slice(their) };
+    if (at === undefined) {
+      return { pairs, unpaired: indexes.slice(their), replacesOne: isReplaced(from, their) };
+    }
     pairs.push({ entry: ours[at]!, index });
     from = at + 1;
     if (pace.isDue()) await pace.breathe();

@@ -35,6 +35,8 @@ export class Conversation {
   readonly #tools: ToolRoles;
   /** For each change that voided summaries, the position from which it did. */
   readonly #rewinds: number[] = [];
+  /** The position of each message that the host has replaced in the midst of others. */
+  readonly #replaced: number[] = [];
   /** The last is in force. A rewind into its range uncovers the one before. */
   #applied: Applied[] = [];
   #view: { version: number; view: View } | undefined;
@@ -108,7 +110,7 @@ export class Conversation {
 
   /** Whether the host has changed the message at `position` again and again, as no user does. */
   keepsChanging(position: number): boolean {
-    return this.#rewinds.indexOf(position) !== this.#rewinds.lastIndexOf(position);
+    return this.#replaced.indexOf(position) !== this.#replaced.lastIndexOf(position);
   }
 
   /** Whether a compaction that began earlier still describes this conversation. */
@@ -157,7 +159,8 @@ export class Conversation {
     this.version++;
   }
 
-  #rewind({ loopId, length, keepsWords, keepsSummary }: Rewind): void {
+  #rewind({ loopId, length, keepsWords, keepsSummary, replacesOne }: Rewind): void {
+    if (replacesOne) this.#replaced.push(length);
     this.history.truncate(length);
     this.authority.rewind(length, keepsWords === true);
     this.consent.rewind(loopId, length);

@@ -44,7 +44,7 @@ export async function diff(
 ): Promise<Difference> {
   const { history } = conversation;
   const { covered, own } = handedBack(conversation, host);
-  const { pairs, unpaired } = await align(
+  const { pairs, unpaired, replacesOne } = await align(
     history.slice(0).filter(({ position, message }) => position >= covered || message.role === "system"),
     host,
     [...host.given.keys()].filter((index) => !own.has(index) && !isFiller(host.given[index])),
@@ -82,6 +82,7 @@ export async function diff(
       loopId: batch.loopId,
       length,
       ...(keepsWords && { keepsWords }),
+      ...(replacesOne && { replacesOne }),
       ...(covered > 0 && { keepsSummary: true }),
     });
     host.rememberOrigins(rewound);

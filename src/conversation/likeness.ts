@@ -16,30 +16,28 @@ const DATE_OR_TIME = new RegExp(
 const MAX_DRIFT = 64;
 /** A text that was cut short still starts with this much of the whole. */
 const KEPT_START = 32;
-/** A message that the host fills anew at each step, as with the state of the workspace, keeps its label. */
-const LABEL_LENGTH = 8;
 
 /** The same message beyond doubt: trimmed, merged, marked or dated anew, but with nothing new to say. */
 export function isSameMessage(ours: Message, theirs: Message): boolean {
   if (ours.role !== theirs.role) return false;
   switch (theirs.role) {
     case "system":
-      return sameBut(DATE_OR_TIME, ours, theirs);
+      return isSameText(ours, theirs);
     case "tool":
       return theirs.content.some((part) => partsOf(ours).some((other) => idOf(other) === idOf(part)));
     case "user":
-      return sameBut(DATE_OR_TIME, ours, theirs) && attachmentsOf(theirs).every(isIn(attachmentsOf(ours)));
+      return isSameText(ours, theirs) && attachmentsOf(theirs).every(isIn(attachmentsOf(ours)));
     case "assistant": {
       const [ourCalls, theirCalls] = [callsOf(ours), callsOf(theirs)];
-      const isSameText = sameBut(DATE_OR_TIME, ours, theirs);
-      if (theirCalls.length === 0) return isSameText && (ourCalls.length === 0 || textOf(ours) !== "");
-      return (isSameText || textOf(theirs) === "") && theirCalls.every((call) => ourCalls.some(isCall(call)));
+      const saysSame = isSameText(ours, theirs);
+      if (theirCalls.length === 0) return saysSame && (ourCalls.length === 0 || textOf(ours) !== "");
+      return (saysSame || textOf(theirs) === "") && theirCalls.every((call) => ourCalls.some(isCall(call)));
     }
   }
 }
 
-/** Perhaps the same message. That is believed only if the messages after it are the same too. */
-export function mayBeSameMessage(ours: Message, theirs: Message, keepsChanging: boolean): boolean {
+/** Perhaps the same message with less in it. That is believed only if the messages after it are the same too. */
+export function mayBeSameMessage(ours: Message, theirs: Message): boolean {
   if (ours.role !== theirs.role || !callsOf(theirs).every((call) => callsOf(ours).some(isCall(call)))) {
     return false;
   }
@@ -47,9 +45,7 @@ export function mayBeSameMessage(ours: Message, theirs: Message, keepsChanging: 
   const isCutShort =
     ours.role === "assistant" && text.length < whole.length && text.startsWith(whole.slice(0, KEPT_START));
   const hasPlaceholder = attachmentsOf(theirs).length < attachmentsOf(ours).length && text.includes(whole);
-  const isRefilled =
-    keepsChanging && whole.length >= LABEL_LENGTH && text.startsWith(whole.slice(0, LABEL_LENGTH));
-  return isCutShort || isRefilled || hasPlaceholder || sameBut(/\d+/g, ours, theirs);
+  return isCutShort || hasPlaceholder;
 }
 
 export function isMergedInto(theirs: Message, ours: Message): boolean {
@@ -66,10 +62,11 @@ export function isEmpty(message: Message): boolean {
   return partsOf(message).every((part) => part.type === "text" && part.text === "");
 }
 
-function sameBut(pattern: RegExp, ours: Message, theirs: Message): boolean {
+/** But for dates and times. */
+function isSameText(ours: Message, theirs: Message): boolean {
   const [before, after] = [textOf(ours), textOf(theirs)];
   if (Math.abs(before.length - after.length) > MAX_DRIFT) return false;
-  return before === after || before.replace(pattern, "#") === after.replace(pattern, "#");
+  return before === after || before.replace(DATE_OR_TIME, "#") === after.replace(DATE_OR_TIME, "#");
 }
 
 function idOf(part: Part): string {

@@ -32,6 +32,8 @@ export interface Rewind {
   readonly length: number;
   /** Nothing shows that the user took back what they wrote in the rest, so it still restricts. */
   readonly keepsWords?: true;
+  /** The host has changed the first of the rest, and gives those after it again. */
+  readonly replacesOne?: true;
   /** The host's history still holds the summary, so that stands though its writer saw some of the rest. */
   readonly keepsSummary?: true;
 }

@@ -3,12 +3,12 @@ import { expect, test } from "vitest";
 
 /**
  * Plays `short` schedules, or `long` ones under `npm run simulate`. Each has a seed of its own, and `HUSTLE_SEED`
- * replays one.
+ * replays some.
  */
 export function explore({ schedule, simulate, checkers, casesOf, hardCases, short, long }) {
   const count = import.meta.env.MODE === "long" ? long : short;
   const only = process.env.HUSTLE_SEED;
-  const seeds = only ? [Number(only)] : Array.from({ length: count }, (_, at) => at + 1);
+  const seeds = only ? only.split(",").map(Number) : Array.from({ length: count }, (_, at) => at + 1);
 
   test(`${seeds.length} schedules break no invariant`, { timeout: 120_000 + seeds.length * 50 }, async () => {
     const reached = new Set();
