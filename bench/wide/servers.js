@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { USER_MESSAGE } from "../support/workload.js";
+import { oneTurn, USER_MESSAGE } from "../support/workload.js";
 import { openSession, stores } from "./rigs.js";
 
 const repeat = async (count, step) => {
@@ -14,7 +14,7 @@ const storeCases = (messages, kind, newStore) => [
     async prepare(count) {
       const { rig, session, loop } = await openSession(newStore());
       await loop.append(messages(1000));
-      return () => repeat(count, () => rig.openSession({ id: session.id }));
+      return () => repeat(count, () => rig.openSession({ id: session.id }).then(oneTurn));
     },
   },
   {
