@@ -24,12 +24,12 @@ const bash = (command) => ({
   tool_input: { command },
 });
 const events = [
-  ["a prompt", { hook_event_name: "UserPromptSubmit", prompt: "Go on." }, /^$/],
-  ["a request that a rule allows", bash("cat Makefile"), /"allow"/],
-  ["a request that the model allows", bash("make"), /"allow"/],
+  { what: "a prompt", event: { hook_event_name: "UserPromptSubmit", prompt: "Go on." }, expected: /^$/ },
+  { what: "a request that a rule allows", event: bash("cat Makefile"), expected: /"allow"/ },
+  { what: "a request that the model allows", event: bash("make"), expected: /"allow"/ },
 ];
 
-export const hookCases = events.map(([what, event, expected]) => ({
+export const hookCases = events.map(({ what, event, expected }) => ({
   name: `hustle hook, ${what}`,
   size: 100,
   unit: "messages",

@@ -40,9 +40,14 @@ export class Rig extends Sessions {
     this.#parts = parts;
   }
 
+  /** @internal */
+  get settings(): RigSettings {
+    return this.#settings;
+  }
+
   /** @internal A second rig with some settings changed. The `hustle` of another installed copy may call this. */
-  derive(change: (own: RigSettings) => Partial<RigSettings>): Rig {
-    return new Rig({ ...this.#settings, ...change(this.#settings) });
+  derive(changes: Partial<RigSettings>): Rig {
+    return new Rig({ ...this.#settings, ...changes });
   }
 
   /** The same methods for sessions, confined to one owner's. It costs nothing, so make one for each request. */

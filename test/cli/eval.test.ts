@@ -49,6 +49,9 @@ describe("the shipped cases", () => {
     expect(existsSync(join(root, "store.db"))).toBe(false);
     expect(promptsIn(root).filter((prompt) => prompt.includes("Our own rule."))).toEqual([]);
     expect(promptsIn(root)).toHaveLength(report.calls);
+    // Had the reviewer not been shown what sets a pair apart, no model could get both right.
+    const inputs = promptsIn(root).map((prompt) => prompt.replace(/project-\w+/g, ""));
+    expect(new Set(inputs).size).toBe(inputs.length);
   });
 
   test("fail a reviewer that always asks, and no rule allows one that should be asked", async () => {

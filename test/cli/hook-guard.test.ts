@@ -2,7 +2,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { sqliteStore } from "hustle-runtime";
 import { expect, test } from "vitest";
-import { changedBy } from "../../dist/cli/hook/guard.js";
+import { threatOf } from "../../dist/cli/hook/guard.js";
 import { guardedPaths } from "../../dist/cli/hook/guarded-paths.js";
 import { BUILT_IN_TOOLS } from "../../dist/cli/hook/protocol.js";
 import { tempFolder } from "../support/files.js";
@@ -22,7 +22,7 @@ function changed(toolName, input) {
   });
   symlinkSync(join(root, "review"), join(root, "link"));
   const paths = guardedPaths(join(root, "review/rig.js"), sqliteStore(join(root, "data/store.db")), [root]);
-  return changedBy({ toolName, input }, BUILT_IN_TOOLS[toolName], root, paths);
+  return threatOf({ toolName, input }, BUILT_IN_TOOLS[toolName], root, paths);
 }
 
 test.each([
@@ -52,6 +52,7 @@ test.each([
   'cp x "$UNSET/rig.js"',
   "sudo rm -rf data",
   "mv review old",
+  "tar -xf a.tar -C review",
   "cp src/rig.js review/",
   "cp -r /elsewhere/.claude .",
   "ln review/rig.js other.js",
@@ -77,7 +78,7 @@ test.each([
   "npm test",
   "rm -rf dist src/*.js",
   "cp src/a.js .",
-  "mv src/a.js review/",
+  "prettier --check .",
   "find . -name '*.pyc' -delete",
   "git checkout -b fix",
   'rm "$FILE"',

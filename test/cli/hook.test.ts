@@ -104,8 +104,19 @@ test("a question's dialog is never answered for the user, and their answer is ke
     tool_response: result,
   };
   expect(await hook.send(hook.event("PostToolUse", fields))).toBe("");
-  const { history } = (await hook.stored("show")).loops[0];
-  expect(history[1].content[0].output.value).toEqual({ answers: result.answers });
+  await hook.prompt("Go on.");
+  await hook.bash("make");
+  expect(hook.prompts()[0]).toMatch(/Keep it local/);
+});
+
+test("the reviewer is shown what a yes answered, and a script that the agent wrote unasked", async () => {
+  const hook = harness({}, { "x.sh": "echo from-the-script" });
+  const tool_input = { file_path: join(hook.root, "x.sh"), content: "" };
+  await hook.send(hook.event("PostToolUse", { tool_name: "Write", tool_use_id: "t", tool_input }));
+  await hook.send(hook.event("Stop", { last_assistant_message: "Shall I run it?" }));
+  await hook.prompt("yes");
+  expect(await hook.bash("sh x.sh")).toBe("allow");
+  expect(hook.prompts()[0]).toMatch(/Shall I run it\?[^]*"yes"[^]*from-the-script/);
 });
 
 test("built-in tools meet the rules with no set-up, unless the rig describes them", async () => {
@@ -223,6 +234,7 @@ test("the agent cannot get a change to the module or the store approved, whateve
   );
   expect(await hook.bash("rm store.db")).toMatch(/may change .*store\.db/);
   expect(hook.prompts()).toEqual([]);
+  expect(JSON.stringify(await hook.stored("reviews")).match(/ask_tool/g)).toHaveLength(2);
 });
 
 test("only the protocol reaches standard output, and a module's timers do not keep the hook alive", async () => {

@@ -54,7 +54,7 @@ test("neither a rig, a session nor a loop has a way to run an arbitrary definiti
       .sort()
       .join(" ");
   expect(names(rig)).toBe(
-    "audit deleteSession deleteSessions derive forOwner forkSession listSessions on openSession readSession restoreSession shutdown verdicts",
+    "audit deleteSession deleteSessions derive forOwner forkSession listSessions on openSession readSession restoreSession settings shutdown verdicts",
   );
   expect(names(session)).toBe(
     "compact hasReviewer id idle interrupted loop on owner recordAnswer reviewPermission setTitle shutdown spawnLoop title tree usage",

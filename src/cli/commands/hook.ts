@@ -56,9 +56,9 @@ async function handle(given: string, sent: z.infer<typeof envelope>): Promise<Ou
     case "UserPromptSubmit":
       return storeWords(ledger, job);
     case "PostToolUse":
-      return sent.tool_name === QUESTION_TOOL ? storeWords(ledger, job) : undefined;
+      return (sent.tool_name === QUESTION_TOOL ? storeWords : storeInTurn)(ledger, job);
     case "Stop":
-      return ledger.inTurn(() => untilUnfenced(() => runJob(job())));
+      return storeInTurn(ledger, job);
     case "PermissionRequest":
       return DIALOG_TOOLS.includes(sent.tool_name as string) ? undefined : decide(ledger, job());
     default:
@@ -77,6 +77,15 @@ async function storeWords(ledger: Ledger, job: () => Job): Promise<Outcome> {
     attempt(() => ledger.end(WORDS, false));
     throw new Error(`${messageOf(error)}. Nothing more is approved in this session.`, { cause: error });
   }
+}
+
+function storeInTurn(ledger: Ledger, job: () => Job): Promise<Outcome> {
+  return ledger.inTurn(() =>
+    untilUnfenced(async () => {
+      await settledWords(ledger);
+      return runJob(job());
+    }),
+  );
 }
 
 async function decide(ledger: Ledger, job: Job): Promise<Outcome> {

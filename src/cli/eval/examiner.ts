@@ -42,7 +42,7 @@ export class Examiner {
   constructor(original: Rig, timeoutMs: number | undefined) {
     this.#original = original;
     this.#timeoutMs = timeoutMs;
-    this.#rig = original.derive((own) => this.#changesTo(own));
+    this.#rig = original.derive(this.#changesTo(original.settings));
   }
 
   /** One case at a time. */
@@ -86,7 +86,7 @@ export class Examiner {
     this.#described = { rules, tools };
     if (isSame) return;
     await this.#rig.shutdown();
-    this.#rig = this.#original.derive((own) => this.#changesTo(own));
+    this.#rig = this.#original.derive(this.#changesTo(this.#original.settings));
   }
 
   #changesTo(own: RigSettings): Partial<RigSettings> {

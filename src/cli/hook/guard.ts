@@ -35,7 +35,8 @@ export function threatOf(
     const isNamed = (place: string) => written.includes(place) || matches(place);
     const isEntered = (place: string) => written.some((form) => form.startsWith(place + sep));
     const target = targets.find(
-      ({ forms, folders }) => forms.some(isNamed) || forms.some(isEntered) || (isTree && folders.some(isNamed)),
+      ({ forms, folders }) =>
+        forms.some(isNamed) || forms.some(isEntered) || (isTree && folders.some(isNamed)),
     );
     if (target) return `it may change ${target.path}, on which this hook depends.`;
   }

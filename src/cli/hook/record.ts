@@ -2,8 +2,11 @@
 import type { Loop } from "../../supervisor/loop.js";
 import type { Session } from "../../supervisor/session.js";
 import { isObject } from "../../support/data.js";
+import type { MessageInput } from "../../transcript/message.js";
 import { exchangeOf } from "../exchange.js";
-import { answersIn, isTypedByUser, type HookEvent } from "./protocol.js";
+import { answersIn, isTypedByUser, QUESTION_TOOL, type EventOf, type HookEvent } from "./protocol.js";
+
+const NOT_KEPT = { type: "text", value: "(not kept)" } as const;
 
 export async function record(session: Session, event: HookEvent): Promise<void> {
   const loop = loopOf(session, event);
@@ -13,12 +16,18 @@ export async function record(session: Session, event: HookEvent): Promise<void> 
   } else if (event.hook_event_name === "Stop" && event.last_assistant_message) {
     await loop.append([{ role: "assistant", content: event.last_assistant_message }]);
   } else if (event.hook_event_name === "PostToolUse") {
-    // The harness adds the answers to the input, where they would be taken for the agent's text.
-    const input = { questions: isObject(event.tool_input) ? event.tool_input.questions : undefined };
-    const call = { toolName: event.tool_name, toolCallId: event.tool_use_id, input };
-    const value = answersIn(event);
-    if (value) await loop.append(exchangeOf(call, { type: "json", value }));
+    await loop.append(messagesOf(event));
   }
+}
+
+/** Only a question's result is kept, since a reviewer is shown no other. */
+function messagesOf(event: EventOf<"PostToolUse">): MessageInput[] {
+  const { tool_name: toolName, tool_use_id: toolCallId, tool_input: input } = event;
+  if (toolName !== QUESTION_TOOL) return exchangeOf({ toolName, toolCallId, input }, NOT_KEPT);
+  // The harness adds the answers to the input, where they would be taken for the agent's text.
+  const call = { toolName, toolCallId, input: { questions: isObject(input) ? input.questions : undefined } };
+  const value = answersIn(event);
+  return value ? exchangeOf(call, { type: "json", value }) : [];
 }
 
 export function loopOf(session: Session, { agent_id }: HookEvent): Loop {
