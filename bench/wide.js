@@ -7,6 +7,7 @@ import { median, show } from "./support/figures.js";
 import { conversation } from "./support/workload.js";
 import { adapterCases } from "./wide/adapters.js";
 import { shutDownRigs } from "./wide/rigs.js";
+import { hookCases } from "./wide/hook.js";
 import { serverCases } from "./wide/servers.js";
 import { sessionCases } from "./wide/sessions.js";
 import { toolCases } from "./wide/tools.js";
@@ -45,6 +46,7 @@ for (const { name, size, unit, prepare } of [
   ...serverCases(messages),
   ...toolCases,
   ...adapterCases,
+  ...hookCases,
 ]) {
   if (names.length > 0 && !names.some((wanted) => name.includes(wanted))) continue;
   await measureOnce(prepare, size);

@@ -128,8 +128,9 @@ test("the rig may come from another copy of the package", async () => {
   const copy = join(root, "node_modules/hustle-runtime");
   rmSync(copy);
   mkdirSync(copy);
-  for (const name of ["dist", "package.json"])
+  for (const name of ["dist", "package.json"]) {
     cpSync(join(projectRoot, name), join(copy, name), { recursive: true });
+  }
   symlinkSync(join(projectRoot, "node_modules"), join(copy, "node_modules"));
   const { report } = await evaluate(root, ["--sample", "4", "--json"]);
   expect(report).toMatchObject({ cases: 4, failures: 0, model: "scripted/scripted" });

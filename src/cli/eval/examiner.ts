@@ -117,12 +117,9 @@ export class Examiner {
       if (this.#isReplaying) return EARLIER_REVIEWER;
       const model = typeof source === "function" ? await source(session) : source;
       this.#model = `${model.provider}/${model.modelId}`;
-      if (!watched.has(model))
-        watched.set(
-          model,
-          counting(model, () => this.#calls++),
-        );
-      return watched.get(model)!;
+      const counted = watched.get(model) ?? counting(model, () => this.#calls++);
+      watched.set(model, counted);
+      return counted;
     };
   }
 }
