@@ -52,13 +52,13 @@ export class View {
   readonly #shown: readonly Shown[];
 
   constructor(sources: Sources) {
-    const { compaction, summary, system, kept, rest } = sources;
+    const { compaction, summary, system, kept } = sources;
     const show = (entry: Entry) => shownAs(entry, shrunk(entry, sources));
     const [before, after] = [
       kept.filter(({ message }) => message.role === "assistant"),
       kept.filter(({ message }) => message.role !== "assistant"),
     ];
-    const recent = closed(revived(filled(rest.filter(isHeld).flatMap(show)), compaction?.openCalls ?? []));
+    const recent = closed(revived(recentIn(sources), compaction?.openCalls ?? []));
     const following = [...after.filter(isHeld).flatMap(show), ...recent];
     const next = following.find(({ message }) => message.role !== "system");
     this.compaction = compaction;
@@ -125,12 +125,17 @@ function bridgeTo(next: Shown | undefined): Shown[] {
   return next?.message.role === "user" ? [added(BRIDGE)] : [];
 }
 
-/** Hosts keep the empty reply of a call that was stopped, and Gemini and Mistral refuse it. */
-function filled(recent: Shown[]): Shown[] {
-  return recent.flatMap((shown, at) => {
-    const next = recent[at + 1];
-    return next && shown.message.role === "assistant" && isEmpty(shown.message) ? bridgeTo(next) : [shown];
-  });
+/** The host's messages after the cut. Hosts keep the empty reply of a call that was stopped, which Gemini and Mistral refuse. */
+function recentIn(sources: Sources): Shown[] {
+  const recent: Shown[] = [];
+  for (const entry of sources.rest) {
+    const [shown] = isHeld(entry) ? shownAs(entry, shrunk(entry, sources)) : [];
+    if (!shown) continue;
+    const last = recent.at(-1)?.message;
+    if (last?.role === "assistant" && isEmpty(last)) recent.splice(-1, 1, ...bridgeTo(shown));
+    recent.push(shown);
+  }
+  return recent;
 }
 
 /** A result that comes after its call was summarized brings the call back, or no provider would take it. */

@@ -56,6 +56,7 @@ export class LoopRuntime implements FacilityLoop {
   definition: LoopDefinition;
   /** The host's call that began last. Any other has been overtaken. */
   latestCall: object | undefined;
+  thread: string | undefined;
   readonly #session: LoopSession;
   readonly #activity: Activity;
   readonly #queue: WriteQueue;

@@ -130,6 +130,11 @@ export class Loop {
     this.#runtime.compactor.agent.recallTool ??= name;
   }
 
+  /** @internal A loop serves the first of a framework's threads that asks. */
+  serves(thread: string): boolean {
+    return (this.#runtime.thread ??= thread) === thread;
+  }
+
   /** @internal */
   beginCall(options: CallOptions): Call {
     this.#hold.requireOpen();

@@ -45,10 +45,11 @@ test("given a rig, one agent keeps 16 threads apart", async () => {
   );
 });
 
-test("given a session, a second thread is an error", async () => {
-  const { session, agentWith, ran } = await agents();
+test("given a session, a second thread is an error, through any handle", async () => {
+  const { rig, session, agentWith, ran } = await agents();
   await agentWith([hustleMiddleware(session)]).invoke(say("ls"), on("a"));
-  const error = await rejection(agentWith([hustleMiddleware(session)]).invoke(say("pwd"), on("b")));
+  const other = await rig.openSession({ id: session.id });
+  const error = await rejection(agentWith([hustleMiddleware(other)]).invoke(say("pwd"), on("b")));
   expect([error.message, ran]).toEqual([expect.stringContaining("hustleMiddleware(rig)"), ["ls"]]);
 });
 

@@ -145,22 +145,16 @@ function onRig(rig: Sessions, given: unknown): (runtime: Runtime) => Promise<Inv
   };
 }
 
-/** The thread that each loop serves, by the loop's id. */
-const threads = new WeakMap<Session, Map<string, string>>();
-
 function onSession(session: Session, given: unknown): (runtime: Runtime) => Promise<Invocation> {
   const options = is.parseOptions(sessionOptions, given);
   // A mistake in the options shows now, and not at the first call.
-  const loopId = new Invocation(session, options).loop.id;
-  const served = threads.get(session) ?? new Map<string, string>();
-  threads.set(session, served);
+  const { loop } = new Invocation(session, options);
   return async (runtime) => {
     const thread = threadOf(runtime);
-    if (thread !== undefined && (served.get(loopId) ?? thread) !== thread) {
+    if (thread !== undefined && !loop.serves(thread)) {
       const advice = "For many threads, give the rig instead of a session: hustleMiddleware(rig)";
       throw new DefinitionError("thread_id", `this session already serves another thread. ${advice}`);
     }
-    if (thread !== undefined) served.set(loopId, thread);
     return new Invocation(session, options);
   };
 }
