@@ -15,7 +15,7 @@ export interface MadeCall {
 
 export class Trail {
   /** Oldest first. */
-  calls: readonly MadeCall[] = [];
+  calls: MadeCall[] = [];
   /** Calls before this position are over. */
   lastResultAt = -1;
   #lastText: Entry | undefined;
@@ -28,12 +28,17 @@ export class Trail {
   add(entry: Entry, nextOrder: () => number): void {
     const { position, message } = entry;
     this.#noteText(entry);
-    for (const part of partsOf(message)) {
-      if (part.type === "tool-result" && message.role === "tool") this.lastResultAt = position;
-      if (part.type !== "tool-call") continue;
-      const kept = this.calls.length < MOST_CALLS ? this.calls : this.calls.slice(1 - FEWEST_CALLS);
-      this.calls = [...kept, { position, order: nextOrder(), call: part }];
-    }
+    const parts = partsOf(message);
+    if (message.role === "tool" && parts.some(({ type }) => type === "tool-result"))
+      this.lastResultAt = position;
+    for (const call of parts)
+      if (call.type === "tool-call") this.calls.push({ position, order: nextOrder(), call });
+    if (this.calls.length <= MOST_CALLS) return;
+    // The calls of the latest reply all stay, since one may bear on another.
+    const latest = this.calls.at(-1)!.position;
+    this.calls = this.calls.filter(
+      (made, at, all) => made.position === latest || at >= all.length - FEWEST_CALLS,
+    );
   }
 
   /** A reply may be stored before it is whole. */

@@ -88,7 +88,6 @@ export interface Reviewed extends Grounds {
   /** A digest of the tool's name and its whole input. */
   readonly deed: string;
   readonly input: unknown;
-  readonly isClipped?: true;
   readonly decision: "allow" | "ask";
   /** The reason of the error that ended the review. */
   readonly failure?: string;

@@ -2,7 +2,7 @@
 import type { Consent } from "../conversation/consent.js";
 import type { Conversation } from "../conversation/conversation.js";
 import type { Messages } from "../conversation/records.js";
-import type { ToolRoles } from "../conversation/replies.js";
+import { NO_ROLES, type ToolRoles } from "../conversation/replies.js";
 import { partsOf } from "../transcript/message.js";
 import type { Reviewed } from "./records.js";
 
@@ -82,6 +82,7 @@ export class WrittenFiles {
   }
 
   follow({ loopId, messages }: Messages, tools: ToolRoles): void {
+    if (tools === NO_ROLES) return;
     for (const part of messages.flatMap(partsOf)) {
       if (part.type === "tool-result") this.#loops.get(loopId)?.pending.clear();
       const path = part.type === "tool-call" ? tools.pathWrittenBy(part) : undefined;

@@ -63,6 +63,6 @@ function attach({ toolCallId, approved, reason, always }: Answer, asks: StoredVe
 }
 
 function storedVerdict(record: Reviewed): StoredVerdict {
-  const { type: _type, reviewId: _id, isClipped: _isClipped, writes: _writes, deed, ...shown } = record;
+  const { type: _type, reviewId: _id, writes: _writes, deed, ...shown } = record;
   return { ...shown, digest: deed } as StoredVerdict;
 }

@@ -36,7 +36,7 @@ const meetsPolicy = ({ risk, authorization, categories, recommendation }) =>
 test("whatever goes wrong, an allow rests on a valid, fresh, durable assessment within policy", async () => {
   const workspace = tempFolder();
   let at, reply;
-  const store = interceptedStore((types) => at?.(types.at(-1)));
+  const store = interceptedStore((types) => at?.(types[0]));
   const { rig } = testRig({
     store,
     script: (call) => reply(call),

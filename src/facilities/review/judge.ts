@@ -11,14 +11,14 @@ import { isSettling, type Case, type Ruling } from "./case.js";
 import { limitExceeded } from "./policy.js";
 import { recordsOf } from "./record.js";
 import { objectionTo } from "./rulings.js";
-import { isCodeUnchanged, ownCode, type OwnCode } from "./scripts.js";
+import { isOnDiskStill, ownCode, type OwnCode } from "./scripts.js";
 
 export async function judge(review: Case, breaker: Breaker): Promise<Ruling> {
   const { session, loop, spec, options, action, signal } = review;
   const [rules, code] = await Promise.all([operatorRules(review), ownCode(review)]);
   const { text, cache, blindness, evidenceBytes } = brief(review, rules, code);
   const { restrictionsVersion } = loop.root.conversation;
-  const holds = () => loop.root.conversation.restrictionsVersion === restrictionsVersion;
+  const holds = () => loop.root.conversation.restrictionsVersion === restrictionsVersion && code.isCurrent();
   const gate = new Gate(review, breaker);
   if (gate.isClosed) return { verdict: { decision: "ask", reason: "breaker" } };
 
@@ -116,7 +116,7 @@ async function recheck(
 ): Promise<Verdict> {
   const stale: Verdict = { ...allowed, decision: "ask", reason: "stale" };
   try {
-    const checks = await Promise.all([isEvidenceUnchanged(), isCodeUnchanged(review, code)]);
+    const checks = await Promise.all([isEvidenceUnchanged(), isOnDiskStill(review, code)]);
     return checks.every(Boolean) ? allowed : stale;
   } catch (error) {
     // A path that passed these checks a moment ago has been swapped.

@@ -5,7 +5,7 @@ import { snapshotData } from "../../transcript/snapshot.js";
 import type { FacilityLoop, FacilitySession } from "../facility.js";
 import type { Action, Assessment, Verdict } from "./assessment.js";
 import { callKey, snapshotAction, workspaceKey, type Case } from "./case.js";
-import { isClipped, redactedData, redactedText } from "./redacted.js";
+import { redactedData, redactedText } from "./redacted.js";
 
 const INPUT_BYTES = 4096;
 const TEXT_LENGTH = 2000;
@@ -23,7 +23,6 @@ export function recordsOf(review: Case, verdict: Verdict): JournalRecord[] {
   const { decision, reason, rule, limit, runId, assessment, error } = verdict;
   const { toolName, toolCallId } = action;
   const grounds = { reason, rule, limit, runId, assessment: assessment && withoutSecrets(assessment) };
-  const input = storedInput(action.input);
   const reviewed: Reviewed = {
     type: "Reviewed",
     reviewId: id,
@@ -32,8 +31,7 @@ export function recordsOf(review: Case, verdict: Verdict): JournalRecord[] {
     toolName,
     toolCallId,
     deed,
-    input,
-    isClipped: isClipped(input) || undefined,
+    input: storedInput(action.input),
     decision,
     ...grounds,
     failure: error?.reason,

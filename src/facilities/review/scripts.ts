@@ -1,12 +1,15 @@
 /** Code that the agent wrote and now runs. To review `python x.py` is to review x.py. */
 import { basename, join } from "node:path";
-import { describedAs } from "./options.js";
+import { deedOf } from "../../conversation/consent.js";
 import { scopeOf, workspaceKey, type Case } from "./case.js";
+import { describedAs } from "./options.js";
+import { isClipped, redactedData } from "./redacted.js";
 import type { Script } from "./rules/findings.js";
 import { scriptsAt } from "./rules/inspect.js";
 
 const MAX_SCRIPTS = 16;
 const MAX_PENDING_WRITES = 8;
+const WRITE_LENGTH = 32 << 10;
 
 export interface OwnCode {
   /** As they are on disk. */
@@ -14,47 +17,61 @@ export interface OwnCode {
   /** The inputs of calls that may change them, or make them, before the action runs. */
   readonly pendingWrites: readonly unknown[];
   readonly isWhole: boolean;
+  /** Whether no further write has been set on its way since. */
+  isCurrent(): boolean;
 }
 
 export async function ownCode(review: Case): Promise<OwnCode> {
-  const { session, loop, options, action, workspace = "", findings } = review;
-  const shape = describedAs(options, action.toolName);
-  if (typeof shape !== "object" || !("shell" in shape)) {
-    return { scripts: [], pendingWrites: [], isWhole: true };
-  }
+  const { session, workspace = "", findings } = review;
   const { files } = session.state;
-  const { runs = [] } = findings;
-  const written = runs.filter(
+  const written = (findings.runs ?? []).filter(
     (file) =>
       files.has({ workspace: workspaceKey(workspace), file }) ||
       [file, `./${file}`, join(workspace, file)].some((path) => files.wasNamed(path)),
   );
-  // A file that is not there yet is not among those that the command is known to run.
-  const command = JSON.stringify(action.input);
-  const pending = files
-    .pendingWrites(loop.id)
-    .filter(
-      ({ writes }) =>
-        runs.includes(writes!.file) || (writes!.isNew && command.includes(basename(writes!.file))),
-    );
   const scripts = await read(review, written.slice(0, MAX_SCRIPTS));
+  const pending = pendingWrites(review);
+  const shown = [...pending.values()]
+    .slice(-MAX_PENDING_WRITES)
+    .map((input) => redactedData(input, WRITE_LENGTH));
   return {
     scripts,
-    pendingWrites: pending.slice(-MAX_PENDING_WRITES).map(({ input }) => input),
+    pendingWrites: shown,
     isWhole:
-      written.length <= MAX_SCRIPTS &&
-      pending.length <= MAX_PENDING_WRITES &&
+      scripts.length === written.length &&
       scripts.every(({ text }) => text !== undefined) &&
-      !pending.some(({ isClipped }) => isClipped),
+      shown.length === pending.size &&
+      !isClipped(shown),
+    isCurrent: () => [...pendingWrites(review).keys()].every((deed) => pending.has(deed)),
   };
 }
 
-export async function isCodeUnchanged(review: Case, { scripts }: OwnCode): Promise<boolean> {
-  const now = await read(
-    review,
-    scripts.map(({ file }) => file),
-  );
-  return now.every(({ text }, at) => text === scripts[at]!.text);
+export async function isOnDiskStill(review: Case, { scripts }: OwnCode): Promise<boolean> {
+  const files = scripts.map(({ file }) => file);
+  return (await read(review, files)).every(({ text }, at) => text === scripts[at]!.text);
+}
+
+/**
+ * By deed. One reply may write a script and run it, and the host may review both calls before it runs either, in any
+ * order. The history may not show that reply yet, so the verdicts are searched too.
+ */
+function pendingWrites({ session, loop, options, action, findings }: Case): Map<string, unknown> {
+  const pending = new Map<string, unknown>();
+  const shape = describedAs(options, action.toolName);
+  if (typeof shape !== "object" || !("shell" in shape)) return pending;
+  const runs = (findings.runs ?? []).map((file) => basename(file));
+  // A file that is not there yet is not among those that the command is known to run.
+  const command = JSON.stringify(action.input);
+  const mayRun = (path: string) => runs.includes(basename(path)) || command.includes(basename(path));
+  for (const { deed, input, writes } of session.state.files.pendingWrites(loop.id)) {
+    if (mayRun(writes!.file)) pending.set(deed, input);
+  }
+  const { calls, lastResultAt } = loop.conversation.trail;
+  for (const { call, position } of calls) {
+    const path = position > lastResultAt ? session.state.tools.pathWrittenBy(call) : undefined;
+    if (path !== undefined && mayRun(path)) pending.set(deedOf(call), call.input);
+  }
+  return pending;
 }
 
 async function read(review: Case, files: string[]): Promise<Script[]> {

@@ -12,7 +12,7 @@ const INPUT_LENGTH = 400;
 const ATTACHMENT_LENGTH = 4000;
 const QUESTION_LENGTH = { short: 1200, long: 240, byTool: 2000 };
 /** At least so many of each of the lesser kinds of event are shown, and fewer than twice as many. */
-const STEP = { answers: 16, files: 32, attachments: 8 };
+const STEP = { calls: 16, answers: 16, files: 32, attachments: 8 };
 
 export interface Event {
   readonly order: number;
@@ -103,7 +103,7 @@ function earlierCalls({ loop, action }: Case): readonly MadeCall[] {
   const own = calls.findLastIndex(
     ({ call, position }) => position > lastResultAt && call.toolCallId === action.toolCallId,
   );
-  return own < 0 ? calls : calls.slice(0, own);
+  return lastInSteps(own < 0 ? calls : calls.slice(0, own), STEP.calls);
 }
 
 function callEvent(made: MadeCall, { options, workspace }: Case): Event {
