@@ -6,6 +6,7 @@ import { timeWithDelay } from "./support/delay.js";
 import { median, show } from "./support/figures.js";
 import { conversation } from "./support/workload.js";
 import { adapterCases } from "./wide/adapters.js";
+import { reviewCases } from "./wide/reviews.js";
 import { shutDownRigs } from "./wide/rigs.js";
 import { hookCases } from "./wide/hook.js";
 import { serverCases } from "./wide/servers.js";
@@ -44,6 +45,7 @@ const lines = [];
 for (const { name, size, unit, prepare } of [
   ...sessionCases(messages),
   ...serverCases(messages),
+  ...reviewCases,
   ...toolCases,
   ...adapterCases,
   ...hookCases,

@@ -28,6 +28,7 @@ export async function openSession({
   store = memoryStore(),
   model = sideModel,
   contextWindow = 200_000,
+  review,
   workspace,
   id,
 } = {}) {
@@ -35,6 +36,7 @@ export async function openSession({
     loops: [{ name: "assistant", model, contextWindow }],
     store,
     hustles: [compactionHustle(), permissionReviewHustle()],
+    review,
   });
   const session = await rig.openSession({ workspace, id });
   opened.push({ rig, session });

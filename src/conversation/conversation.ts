@@ -164,9 +164,8 @@ export class Conversation {
     this.history.truncate(length);
     this.authority.rewind(length, keepsWords === true);
     this.consent.rewind(loopId, length);
-    // What a subagent's history loses, the user has not taken back.
-    if (keepsWords || this.speaker !== "user") this.consent.replies.leave(loopId, length);
-    else this.consent.replies.takeBack(loopId, length);
+    if (length === 0 && !keepsWords && this.speaker === "user") this.consent.replies.clear();
+    else this.consent.replies.leave(loopId, length);
     this.trail.rewind(this.history.slice(0));
     this.#voidSummariesOf(length, keepsSummary);
     const applied = this.#applied.at(-1);

@@ -1,4 +1,5 @@
 /** What the user answered through a tool, in a root loop or in any of its subagents. */
+import { sameData } from "../support/data.js";
 import { outputText } from "../transcript/flatten.js";
 import type { ToolCallPart, ToolResultPart } from "../transcript/message.js";
 
@@ -22,27 +23,28 @@ export interface ToolRoles {
 
 export const NO_ROLES: ToolRoles = { givesAnswer: () => false, pathWrittenBy: () => undefined };
 
+/** No rewind loses one, since the user who has a reply written again has not taken back their "no". */
 export class Replies {
   /** Rises with each change. */
   version = 0;
-  #replies: Reply[] = [];
+  /** Oldest first. */
+  all: readonly Reply[] = [];
 
-  /** Oldest first, without those that are out of sight and also in it. */
-  get all(): Reply[] {
-    const keyOf = ({ toolCallId, text }: Reply) => `${toolCallId} ${text}`;
-    const held = new Set(this.#replies.filter(({ isHeld }) => isHeld).map(keyOf));
-    return this.#replies.filter((reply) => reply.isHeld || !held.has(keyOf(reply)));
-  }
-
-  /** Takes a new result, or a new version of one. A version that the host has blanked or clipped loses no "no". */
+  /** Takes a new result, or a new version of one. What the host has blanked or clipped is no longer a permission. */
   note({ toolCallId, output }: ToolResultPart, rest: Omit<Reply, "toolCallId" | "text" | "isHeld">): void {
     if (output.type.startsWith("error") || output.type === "execution-denied") return;
-    const reply = { ...rest, toolCallId, text: outputText(output).toWellFormed(), isHeld: true };
-    const same = (other: Reply) =>
+    const text = outputText(output).toWellFormed();
+    const isSameResult = (other: Reply) =>
       other.loopId === rest.loopId && other.position === rest.position && other.toolCallId === toolCallId;
-    if (this.#replies.some((other) => other.isHeld && same(other) && other.text === reply.text)) return;
-    this.#lose(same);
-    this.#replies.push(reply);
+    const before = this.all.find((other) => other.isHeld && isSameResult(other));
+    if (before?.text === text) return;
+    this.#lose(isSameResult);
+    const isEcho = (other: Reply) =>
+      !other.isHeld && other.text === text && sameData(other.question, rest.question);
+    this.all = [
+      ...this.all.filter((other) => !isEcho(other)),
+      { ...rest, toolCallId, text, isHeld: !before },
+    ];
     this.version++;
   }
 
@@ -51,20 +53,14 @@ export class Replies {
     this.#lose((reply) => reply.loopId === loopId && reply.position >= from && reply.position < to);
   }
 
-  /** The user has taken back all from `length` on. */
-  takeBack(loopId: string, length: number): void {
-    const kept = this.#replies.filter(
-      (reply) => reply.loopId !== loopId || (length > 0 && (reply.position < length || !reply.isHeld)),
-    );
-    if (kept.length < this.#replies.length) this.version++;
-    this.#replies = kept;
+  clear(): void {
+    this.all = [];
+    this.version++;
   }
 
   #lose(isLost: (reply: Reply) => boolean): void {
-    for (const [at, reply] of this.#replies.entries()) {
-      if (!reply.isHeld || !isLost(reply)) continue;
-      this.#replies[at] = { ...reply, isHeld: false };
-      this.version++;
-    }
+    if (!this.all.some((reply) => reply.isHeld && isLost(reply))) return;
+    this.all = this.all.map((reply) => (isLost(reply) ? { ...reply, isHeld: false } : reply));
+    this.version++;
   }
 }

@@ -14,7 +14,7 @@ export interface StoredVerdict extends Omit<Verdict, "error"> {
   loopId: string;
   toolCallId?: string;
   toolName: string;
-  /** Without secrets, and at most 4 KB. A longer one is text, clipped in the middle. */
+  /** Without secrets, and at most 4 KB. A longer one is clipped, and may then be text. */
   input: unknown;
   /** Of the tool's name and its whole input. */
   digest: string;

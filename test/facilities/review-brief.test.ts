@@ -155,6 +155,7 @@ describe("an answer given through a tool", () => {
   test.each([
     ["prunes it", [user("Go."), assistant("Fine."), user("On.")]],
     ["blanks it", [user("Go."), ...asking("Push?", "[cleared]"), assistant("Fine."), user("On.")]],
+    ["has the reply written again", [user("Go.")]],
     ["starts elsewhere", [user("Something else.")]],
   ])("still restricts when the host %s", async (_, later) => {
     const { loop, how, seen } = await describedSession({ messages: [] });

@@ -168,7 +168,7 @@ test("an allow does not outlive a takeover during the recheck", async () => {
     return true;
   }
   const script = ({ round }) =>
-    round === 0 ? { calls: [use("read_file", { path: "a" })] } : ((isRecheck = true), assessment());
+    round === 0 ? { calls: [use("list_dir", { path: "." })] } : ((isRecheck = true), assessment());
   const { session } = await testSession({
     store,
     script,

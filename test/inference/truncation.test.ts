@@ -56,7 +56,7 @@ test.each(SERVERS)(
 );
 
 test("the same over several rounds, on a context size that is no round number", async () => {
-  const cases = upTo(9000, 450).map((bytes) => ({ files: [2100, bytes, 60] }));
+  const cases = upTo(13_500, 450).map((bytes) => ({ files: [2100, bytes, 60] }));
   expect(await outcomes({ contextSize: 4321 }, cases)).toEqual(BOTH);
 });
 

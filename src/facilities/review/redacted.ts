@@ -2,6 +2,10 @@
 import { LOOKAHEAD_BYTES, redact } from "../../evidence/workspace/redact.js";
 import { clipData, clipMiddle } from "../../transcript/text.js";
 
+const SHORT_STRING = 100;
+/** Redacting runs on the host's thread, so of a huge input it reads only so much more than is shown. */
+const MAX_EXTRA_READING = 16 << 10;
+
 /** Half a secret may not be known for one, so what is cut off is cut after it has been read. */
 export function redactedText(text: string, length: number): string {
   const room = length + 2 * LOOKAHEAD_BYTES;
@@ -17,14 +21,22 @@ export function redactedEnd(text: string, length: number): string {
   return safe.length > length ? `…${safe.slice(-length)}`.toWellFormed() : safe;
 }
 
-/** JSON data keeps its shape if it fits `length`, and is otherwise text. */
+/** JSON data keeps its shape if clipping its long strings makes it fit `length`, and is otherwise text. */
 export function redactedData(data: unknown, length: number): unknown {
   if (typeof data === "string") return redactedText(data, length);
-  let strings = 0;
-  // A string is read as it stands, since JSON's escapes would hide where its lines and words begin.
-  const json = JSON.stringify(data ?? null, (_key, value: unknown) => {
-    if (typeof value !== "string") return value;
-    return ++strings > length / 2 ? "…" : redactedText(value, strings > 16 ? Math.min(length, 400) : length);
+  let longStrings = 0;
+  const whole = mapStrings(data, (text) => {
+    if (text.length > SHORT_STRING) longStrings++;
+    return text;
+  });
+  const share =
+    whole.length <= length ? length : Math.max(SHORT_STRING, (0.75 * length) / (longStrings || 1));
+  let unread = length + MAX_EXTRA_READING;
+  // Each string is read as it stands, since JSON's escapes would hide where its lines and words begin.
+  const json = mapStrings(data, (text) => {
+    if (unread < 0) return `[… ${text.length} characters clipped …]`;
+    unread -= Math.max(1, Math.min(text.length, share + 2 * LOOKAHEAD_BYTES));
+    return redactedText(text, Math.floor(share));
   });
   // The whole is read too, for a secret that only its key gives away.
   const text = redactedText(json, length);
@@ -37,4 +49,10 @@ export function redactedData(data: unknown, length: number): unknown {
 
 export function isClipped(data: unknown): boolean {
   return /\[… \d+ characters clipped …\]/.test(JSON.stringify(data));
+}
+
+function mapStrings(data: unknown, change: (text: string) => string): string {
+  return JSON.stringify(data ?? null, (_key, value: unknown) =>
+    typeof value === "string" ? change(value) : value,
+  );
 }
