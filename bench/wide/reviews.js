@@ -31,8 +31,9 @@ async function sessionAfter(turns) {
 async function repeated(session, action, reason) {
   await session.reviewPermission(action);
   return async () => {
-    for (let at = 0; at < REVIEWS; at++)
+    for (let at = 0; at < REVIEWS; at++) {
       assert.equal((await session.reviewPermission(action)).reason, reason);
+    }
   };
 }
 

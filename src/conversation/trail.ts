@@ -29,10 +29,12 @@ export class Trail {
     const { position, message } = entry;
     this.#noteText(entry);
     const parts = partsOf(message);
-    if (message.role === "tool" && parts.some(({ type }) => type === "tool-result"))
+    if (message.role === "tool" && parts.some(({ type }) => type === "tool-result")) {
       this.lastResultAt = position;
-    for (const call of parts)
+    }
+    for (const call of parts) {
       if (call.type === "tool-call") this.calls.push({ position, order: nextOrder(), call });
+    }
     if (this.calls.length <= MOST_CALLS) return;
     // The calls of the latest reply all stay, since one may bear on another.
     const latest = this.calls.at(-1)!.position;

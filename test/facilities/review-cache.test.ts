@@ -53,8 +53,9 @@ test.each(Object.keys(ways))("on %s, a long paste is paid once, however the work
   const { session, loop } = await testSession({ model: modelOf(api), messages: [user(prose(100_000))] });
   for (let step = 0; step < 15; step++) {
     // A burst of calls that need no review outruns Anthropic's look-back.
-    for (let at = 0; at < (step === 7 ? 30 : 3); at++)
+    for (let at = 0; at < (step === 7 ? 30 : 3); at++) {
       await loop.append(exchange(shell(`make ${step}.${at}`), "ok"));
+    }
     if (step % 4 === 3) await loop.append([assistant("Go on?"), user("yes")]);
     expect((await session.reviewPermission(shell(`make ${step}`))).reason).toBe("approved");
   }

@@ -12,8 +12,9 @@ const ASK = assessment({ risk: "high", recommendation: "ask", rationale: `It sen
 
 test("every verdict is kept, with its grounds and the person's answer, however that was given", async () => {
   const { rig, session, loop, how } = await describedSession({ script: [ASK, ASK, httpError(401)] });
-  for (const action of [shell("pwd"), shell("make", "a"), shell("make", "b"), shell("make all")])
+  for (const action of [shell("pwd"), shell("make", "a"), shell("make", "b"), shell("make all")]) {
     await how(action);
+  }
   await session.recordAnswer(shell("make", "b"), { approved: true, always: true });
   await loop.append([
     assistant(call("a", { command: "make" }), {

@@ -106,8 +106,9 @@ describe("a further edit", () => {
     const { how, session, workspace } = await describedSession({ files, store });
     const twice = async (path) => (await how(write(path, "1")), how(write(path, "2")));
     expect(await twice("a.txt")).toBe("allow further_edit");
-    for (const path of [".env", "package.json", "../outside.txt"])
+    for (const path of [".env", "package.json", "../outside.txt"]) {
       expect(await twice(path)).toBe("allow approved");
+    }
     expect(await how(write("b.txt"))).toBe("allow approved");
     expect(await how(write("a.txt"), { loop: session.spawnLoop("helper") })).toBe("allow approved");
     const restored = await testRig({ store, review: { tools: TOOLS } }).rig.restoreSession(session.id, {

@@ -32,7 +32,7 @@ export async function describedSession({ files = {}, review = {}, ...options } =
     review: { tools: TOOLS, ...review },
     ...options,
   });
-  async function how(action, { session = context.session, loop = undefined } = {}) {
+  async function how(action, { session = context.session, loop } = {}) {
     const { decision, reason, rule, limit } = await session.reviewPermission(action, { loop });
     return `${decision} ${limit ?? rule ?? reason}`;
   }
