@@ -1,6 +1,7 @@
 /** The `openai` package's own client on a real server, as the agent's model and as the rig's. */
 import { compactionHustle, createHarness, permissionReviewHustle } from "hustle-runtime";
 import { fromOpenAI, openaiChat } from "hustle-runtime/openai";
+import { scriptedModel } from "hustle-runtime/testing";
 import OpenAI from "openai";
 import { expect, inject, test } from "vitest";
 import { bash, schema } from "../formats/loops/host.js";
@@ -13,10 +14,12 @@ const patient = { timeoutMs: 800_000, retry: "never", settings: { maxOutputToken
 test("a loop on the openai package outlives an overflow, streams a call and has it reviewed", async () => {
   const { url: baseURL, model } = inject("server");
   const client = new OpenAI({ baseURL, apiKey: "none", maxRetries: 0, timeout: 800_000 });
+  // The loop claims a larger window than the server has. A scripted summarizer saves minutes of reading.
+  const inference = { model: scriptedModel("The log shows no error."), contextWindow: 1_000_000 };
   const { session, loop } = await testSession({
     model: fromOpenAI(client, model),
     contextWindow: 200_000,
-    hustles: [compactionHustle(patient), permissionReviewHustle({ ...patient, evidence: false })],
+    hustles: [compactionHustle({ inference }), permissionReviewHustle({ ...patient, evidence: false })],
   });
   const harness = createHarness(session, { format: openaiChat });
   const make = {
@@ -27,7 +30,7 @@ test("a loop on the openai package outlives an overflow, streams a call and has 
   const history = [
     user(RULE),
     { role: "assistant", content: null, tool_calls: [make] },
-    { role: "tool", tool_call_id: make.id, content: prose(60_000) },
+    { role: "tool", tool_call_id: make.id, content: prose(120_000) },
     { role: "assistant", content: "The log shows no error." },
     user("Run ls with the bash tool."),
   ];
