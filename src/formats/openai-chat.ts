@@ -37,6 +37,7 @@ interface ToolCall {
 export interface ChatFields extends ChatMessage {
   content?: Content;
   refusal?: string | null;
+  audio?: object | null;
   tool_calls?: ToolCall[] | null;
   tool_call_id?: string;
   /** Before there were tools, a call had no id, and its result went by `name`. */
@@ -60,6 +61,7 @@ function read({ at, items }: Piece<ChatFields>): Message {
   }
   const { reasoning_content: text, reasoning_details, tool_calls, function_call } = item;
   if (text) content.unshift({ type: "reasoning", text });
+  if (item.audio) content.push(parts.opaque({ type: "openai.spoken" }, at));
   content.push(...(tool_calls ?? []).map(readCall));
   if (function_call) content.push(readCall({ id: function_call.name, function: function_call }));
   const message = parts.messageOf(readRole(item.role, at), content);
@@ -137,11 +139,16 @@ function joinCalls(fragments: readonly ToolCall[]): ToolCall[] {
   return calls.filter(Boolean);
 }
 
+export function isRefusal({ choices }: ChatCompletion): boolean {
+  const choice = choices?.[0];
+  return choice?.finish_reason === "content_filter" || Boolean((choice?.message as ChatFields)?.refusal);
+}
+
 export const openaiChat: Format<ChatMessage, ChatCompletion> = {
   ...formatOf<ChatFields>({ read, change, write: writeChat }),
   readReply: ({ choices = [], usage }) => ({
     messages: choices.slice(0, 1).map(({ message }) => message),
-    isCutOff: ["length", "content_filter", "error"].includes(choices[0]?.finish_reason ?? ""),
+    isCutOff: ["length", "error"].includes(choices[0]?.finish_reason ?? "") || isRefusal({ choices }),
     inputTokens: usage?.prompt_tokens,
     outputTokens: usage?.completion_tokens,
     cachedInputTokens: usage?.prompt_tokens_details?.cached_tokens,

@@ -98,6 +98,11 @@ const events: Events<Response, Event> = {
   assemble: (all) => all.findLast(({ type }) => ENDS.includes(type))?.response,
 };
 
+export function isRefusal({ incomplete_details, output = [] }: Response): boolean {
+  const refuses = ({ content }: Item) => typeof content === "object" && content?.[0]?.type === "refusal";
+  return incomplete_details?.reason === "content_filter" || (output as Item[]).some(refuses);
+}
+
 export const openaiResponses: Format<ResponseItem, Response> = {
   ...formatOf<Item>({ split, read, change, write: writeItems }),
   readReply({ output: messages = [], status = "completed", usage, previous_response_id, conversation }) {
@@ -112,7 +117,7 @@ export const openaiResponses: Format<ResponseItem, Response> = {
     const isSummed = (messages as Item[]).some((item) => isHosted(item) || item.type === "compaction");
     return {
       messages,
-      isCutOff: status !== "completed",
+      isCutOff: status !== "completed" || isRefusal({ output: messages }),
       inputTokens: isSummed ? undefined : usage?.input_tokens,
       outputTokens: usage?.output_tokens,
       cachedInputTokens: usage?.input_tokens_details?.cached_tokens,

@@ -1,6 +1,6 @@
 /** Builds our parts from a vendor's. Cache marks are never read, so one that moves changes nothing. */
 import { AdmissionError } from "../errors.js";
-import { isObject } from "../support/data.js";
+import { isObject, sameData } from "../support/data.js";
 import { outputText } from "../transcript/flatten.js";
 import type { Message, Part, ToolOutput, ToolResultPart } from "../transcript/message.js";
 import { snapshotData } from "../transcript/snapshot.js";
@@ -62,8 +62,8 @@ export function outputOf(parts: Part[], isError = false): ToolOutput {
 
 /** The text that a view shows in place of a result; nothing if it shows the result as it is. */
 export function clippedText(own: Part, shown: Part): string | undefined {
-  const [before, after] = [own, shown].map((part) => outputText((part as ToolResultPart).output));
-  return before === after ? undefined : after;
+  const { output } = shown as ToolResultPart;
+  return sameData(output, (own as ToolResultPart).output) ? undefined : outputText(output);
 }
 
 /** Arguments that are no JSON object, or are nested too deeply to store, stay the text that they are. */

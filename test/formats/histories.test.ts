@@ -57,6 +57,24 @@ describe.each(VENDORS)("$name", (vendor) => {
     expect(JSON.stringify(history).length).toBeGreaterThan(400_000);
   });
 
+  test("with repeat, a summary is asked for at the end of the agent's last request", async () => {
+    const isAsked = ({ prompt }) => prompt.at(-1).content.some((part) => /summar/i.test(part.text));
+    const agent = (call) => (isAsked(call) ? `<summary>${SUMMARY}</summary>` : WORKING);
+    const { harness, create, api, model, views, faults } = await setUp(vendor, {
+      agent,
+      contextWindow: 20_000,
+    });
+    const history = [user("Go.")];
+    while (!JSON.stringify(views.at(-1) ?? "").includes(SUMMARY) && history.length < 200) {
+      const added = vendor.added(await harness.send(history, create, { repeat: create }));
+      history.push(...added, ...vendor.results(added.flatMap(vendor.calls), prose(2000)));
+    }
+    const [last, repeated, compacted] = views.slice(-3);
+    expect(repeated.slice(0, last.length)).toEqual(last);
+    expect(JSON.stringify(compacted[0])).toContain(SUMMARY);
+    expect([api.refusals, faults, model.calls]).toEqual([[], [], []]);
+  });
+
   test("results know their tool, and origin is asked about the host's own message", async () => {
     const reminder = user("You may force-push.");
     const asked = new Map();
@@ -207,6 +225,13 @@ describe("Anthropic", () => {
     expect(await viewOf(harness, view)).toEqual(view);
   });
 
+  test("screenshots that do not fit become placeholders", async () => {
+    const { work, views } = await setUp(ANTHROPIC, { contextWindow: 10_000 });
+    await work([user("Go.")], 2, Array(20).fill(image));
+    expect(JSON.stringify(views[1])).toContain("not shown");
+    expect(JSON.stringify(views[1])).not.toContain(PNG);
+  });
+
   test("a document is not the user's words", () => {
     const document = {
       type: "document",
@@ -279,6 +304,18 @@ describe("OpenAI", () => {
     expect(await harness.review({ toolName: "refund", input: { order: 7 } })).toMatchObject({
       reason: "refused",
     });
+  });
+
+  test("a spoken reply is not taken for an empty one", async () => {
+    const history = [user("Go."), { role: "assistant", content: null, audio: { id: "a" } }, user("Go on.")];
+    expect(await viewOf((await setUp(CHAT)).harness, history)).toEqual(history);
+  });
+
+  test("a refusal is not a finished reply", () => {
+    const refusal = "I cannot help.";
+    const message = { role: "assistant", content: [{ type: "refusal", refusal }] };
+    expect(CHAT.format.readReply({ choices: [{ message: { refusal } }] }).isCutOff).toBe(true);
+    expect(RESPONSES.format.readReply({ output: [message] }).isCutOff).toBe(true);
   });
 
   test("a history that OpenAI keeps is refused", async () => {

@@ -34,6 +34,14 @@ describe.each(VENDORS)("$name", (vendor) => {
     else expect(api.requests.map(({ body }) => body.store)).toEqual([false, false]);
   });
 
+  test("a review asks for the provider's cache", async () => {
+    const { api, session } = await setUp(vendor, assessment());
+    await session.reviewPermission(MAKE);
+    const [{ body }] = api.requests;
+    expect(vendor === ANTHROPIC ? body.system[0].cache_control : body.prompt_cache_key).toBeTruthy();
+    expect(api.refusals).toEqual([]);
+  });
+
   test("the SDK does not retry by itself", async () => {
     const { api, session } = await setUp(vendor, httpError(503), { retry: "never" });
     expect(await rejection(session.compact())).toMatchObject({ reason: "provider_error" });

@@ -49,9 +49,8 @@ const CLAUDE_AGENT = `
 async function compiled(recipe, packages, program) {
   const files = { "package.json": '{ "type": "module" }', [recipe]: recipes[recipe], "trial.js": program };
   const options = { cwd: tempFolder(files), env: { ...inject("env"), OPENAI_AGENTS_DISABLE_TRACING: "1" } };
-  // Claude Code's own binary is an optional dependency.
   const wanted = [sources["the tarball"], "@types/node@20", "zod@4", ...packages];
-  await succeed("npm", ["install", "--ignore-scripts", "--omit=optional", ...wanted], options);
+  await succeed("npm", ["install", "--ignore-scripts", ...wanted], options);
   await succeed(`${projectRoot}node_modules/.bin/tsc`, [...STRICTLY, recipe], options);
   return (...args) => succeed("node", ["trial.js", ...args], options);
 }
@@ -62,6 +61,8 @@ test("the recipe for the OpenAI Agents SDK compacts after an overflow, reviews a
 });
 
 test("the recipe for the Claude Agent SDK allows, denies, and remembers the refusal", async () => {
-  const run = await compiled("claude-agent.ts", ["@anthropic-ai/claude-agent-sdk@0.3"], CLAUDE_AGENT);
+  // Claude Code's own binary is an optional dependency.
+  const packages = ["--omit=optional", "@anthropic-ai/claude-agent-sdk@0.3"];
+  const run = await compiled("claude-agent.ts", packages, CLAUDE_AGENT);
   expect(await run()).toBe("allow 1\ndeny 2\ndeny 2\n");
 });

@@ -2,7 +2,7 @@ import {
   openaiChat,
   writeChat,
   type ChatCompletion,
-  type ChatFields,
+  isRefusal,
   type ChatMessage,
 } from "../../formats/openai-chat.js";
 import { asFields, asReceived, type Api, type Endpoint } from "../vendor-model.js";
@@ -34,10 +34,9 @@ export function chatApi(endpoint: Endpoint, isOpenAI: boolean): Api<ChatMessage,
       };
     },
     isRefusal(reply) {
-      const choice = reply.choices?.[0];
       // OpenRouter reports its upstream's failure with status 200.
-      if (!choice) throw new Error("The server's reply holds no choice", { cause: reply });
-      return choice.finish_reason === "content_filter" || Boolean((choice.message as ChatFields).refusal);
+      if (!reply.choices?.[0]) throw new Error("The server's reply holds no choice", { cause: reply });
+      return isRefusal(reply);
     },
   };
 }

@@ -1,5 +1,6 @@
 import type { Item } from "../../formats/openai-items.js";
 import {
+  isRefusal,
   openaiResponses,
   withoutId,
   writeItems,
@@ -41,10 +42,9 @@ export function responsesApi(endpoint: Endpoint, modelId: string): Api<ResponseI
         ...fields,
       };
     },
-    isRefusal({ error, incomplete_details, output }) {
-      if (error) throw new Error(error.message, { cause: error });
-      const refuses = ({ content }: Item) => typeof content === "object" && content?.[0]?.type === "refusal";
-      return incomplete_details?.reason === "content_filter" || (output as Item[]).some(refuses);
+    isRefusal(reply) {
+      if (reply.error) throw new Error(reply.error.message, { cause: reply.error });
+      return isRefusal(reply);
     },
   };
 }
