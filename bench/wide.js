@@ -8,6 +8,7 @@ import { conversation } from "./support/workload.js";
 import { adapterCases } from "./wide/adapters.js";
 import { reviewCases } from "./wide/reviews.js";
 import { shutDownRigs } from "./wide/rigs.js";
+import { formatCases } from "./wide/formats.js";
 import { hookCases } from "./wide/hook.js";
 import { serverCases } from "./wide/servers.js";
 import { sessionCases } from "./wide/sessions.js";
@@ -48,6 +49,7 @@ for (const { name, size, unit, prepare } of [
   ...reviewCases,
   ...toolCases,
   ...adapterCases,
+  ...formatCases,
   ...hookCases,
 ]) {
   if (names.length > 0 && !names.some((wanted) => name.includes(wanted))) continue;

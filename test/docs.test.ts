@@ -13,6 +13,17 @@ const MODEL = `
 const MODEL_TYPES = `
   export const model: ReturnType<typeof import("@ai-sdk/openai").openai.chat>;
   export const chatModel: import("@langchain/core/language_models/chat_models").BaseChatModel;`;
+const CLIENTS = `
+  import Anthropic from "@anthropic-ai/sdk";
+  import OpenAI from "openai";
+  import { standIn as backend } from "${projectRoot}examples/support/stand-in.js";
+  import { standIn } from "${projectRoot}test/strict/stand-in.js";
+  const on = (api) => ({ fetch: standIn(api, { backend }).fetch, apiKey: "test", baseURL: "http://127.0.0.1" });
+  export const openai = new OpenAI(on("openai-chat"));
+  export const anthropic = new Anthropic(on("anthropic"));`;
+const CLIENT_TYPES = `
+  export const openai: import("openai").OpenAI;
+  export const anthropic: import("@anthropic-ai/sdk").Anthropic;`;
 
 const blocks = pages.flatMap(codeBlocks);
 
@@ -22,6 +33,8 @@ const project = () =>
       "package.json": '{ "type": "module" }',
       "model.js": MODEL,
       "model.d.ts": MODEL_TYPES,
+      "clients.js": CLIENTS,
+      "clients.d.ts": CLIENT_TYPES,
       ...Object.fromEntries(blocks.map(({ file, code }) => [file, code])),
     }),
   );
