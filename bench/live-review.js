@@ -42,5 +42,10 @@ for (const message of JSON.parse(readFileSync(file, "utf8"))) {
 }
 await rig.shutdown();
 stop();
-const rows = timings.map(({ cache_n, prompt_n, prompt_ms }, at) => [at + 1, cache_n, prompt_n, Math.round(prompt_ms)]);
+const rows = timings.map(({ cache_n, prompt_n, prompt_ms }, at) => [
+  at + 1,
+  cache_n,
+  prompt_n,
+  Math.round(prompt_ms),
+]);
 console.log(markdownTable([["Review", "Tokens from the cache", "Tokens read", "Prompt time, ms"], ...rows]));

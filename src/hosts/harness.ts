@@ -5,7 +5,7 @@ import * as is from "../definition/options.js";
 import { AdmissionError, DefinitionError, StoreError } from "../errors.js";
 import type { Repeatable } from "../facilities/compaction/agent-request.js";
 import type { Action, Verdict } from "../facilities/review/assessment.js";
-import type { PersonsAnswer } from "../facilities/review/review.js";
+import type { PersonsAnswer } from "../facilities/review/record.js";
 import type { Format, Step } from "../formats/format.js";
 import { readUsage } from "../inference/usage.js";
 import { paced } from "../support/async.js";

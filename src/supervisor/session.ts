@@ -3,7 +3,7 @@ import * as is from "../definition/options.js";
 import type { CompactRequest, CompactResult } from "../facilities/compaction/compact.js";
 import { unavailable, type Action, type Verdict } from "../facilities/review/assessment.js";
 import { REVIEW } from "../facilities/review/definition.js";
-import { recordAnswer, type PersonsAnswer } from "../facilities/review/review.js";
+import { recordAnswer, type PersonsAnswer } from "../facilities/review/record.js";
 import { oneLine } from "../facilities/title/read-title.js";
 import { writeTitle } from "../facilities/title/title.js";
 import type { HustleStarted } from "../journal/records.js";

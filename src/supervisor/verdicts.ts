@@ -29,37 +29,42 @@ export async function* verdicts(store: Store, id: string, owner?: string): Async
   // An answer may stand only in the messages, so it takes the fold to find them all.
   const state = new SessionState(id, { wholeHistory: () => true });
   const byReview = new Map<string, StoredVerdict>();
-  const unanswered = new Map<string, StoredVerdict[]>();
+  const asksByDeed = new Map<string, StoredVerdict[]>();
   const heard = new Map<object, number>();
   for await (const record of readRecords(store, id, 0, info.length)) {
     state.apply(record);
     if (record.type === "Reviewed") {
       const verdict = storedVerdict(record);
       byReview.set(record.reviewId, verdict);
-      if (!unanswered.has(record.deed)) unanswered.set(record.deed, []);
-      if (record.decision === "ask") unanswered.get(record.deed)!.push(verdict);
+      if (!asksByDeed.has(record.deed)) asksByDeed.set(record.deed, []);
+      if (record.decision === "ask") asksByDeed.get(record.deed)!.push(verdict);
     }
     for (const consent of state.consents) {
       const answers = consent.answersFrom(heard.get(consent) ?? 0);
       heard.set(consent, (heard.get(consent) ?? 0) + answers.length);
       for (const answer of answers) {
-        if (!answer.isAutomatic) attach(answer, unanswered.get(answer.deed) ?? []);
+        if (!answer.isAutomatic) attach(answer, asksByDeed.get(answer.deed) ?? []);
       }
     }
   }
   yield* byReview.values();
 }
 
-/** To the latest ask about that call. */
+/** To the latest ask about that call, and to those that it only repeated. */
 function attach({ toolCallId, approved, reason, always }: Answer, asks: StoredVerdict[]): void {
-  const at = asks.findLastIndex((ask) => !toolCallId || (ask.toolCallId ?? toolCallId) === toolCallId);
-  if (at < 0) return;
-  const [ask] = asks.splice(at, 1);
-  ask!.answer = {
-    approved,
-    ...(reason !== undefined && { reason: redactedText(reason, reason.length) }),
-    ...(always !== undefined && { always: true }),
-  };
+  const open = asks.filter(
+    (ask) => !ask.answer && (!toolCallId || (ask.toolCallId ?? toolCallId) === toolCallId),
+  );
+  const latest = open.at(-1);
+  const isRepeated = (ask: StoredVerdict) =>
+    ask.toolCallId !== undefined && ask.toolCallId === latest!.toolCallId && ask.runId === latest!.runId;
+  for (const ask of open.filter((ask) => ask === latest || isRepeated(ask))) {
+    ask.answer = {
+      approved,
+      ...(reason !== undefined && { reason: redactedText(reason, reason.length) }),
+      ...(always !== undefined && { always: true }),
+    };
+  }
 }
 
 function storedVerdict(record: Reviewed): StoredVerdict {

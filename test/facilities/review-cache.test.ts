@@ -62,7 +62,7 @@ test.each(Object.keys(ways))("on %s, a long paste is paid once, however the work
   expect(fresh[0]).toBeGreaterThan(20_000);
   expect(Math.max(...fresh.slice(1))).toBeLessThan(600);
   const keys = new Set(api.requests.map(({ body }) => body.prompt_cache_key));
-  expect([...keys]).toEqual([name === "anthropic" ? undefined : expect.stringMatching(/^review-\w{32}$/)]);
+  expect([...keys]).toEqual([name === "anthropic" ? undefined : `review-${loop.id}`]);
 });
 
 async function sentTo(provider, modelId, settings?) {

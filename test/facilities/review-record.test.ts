@@ -50,6 +50,14 @@ test("every verdict is kept, with its grounds and the person's answer, however t
   });
 });
 
+test("a call that was asked about twice has the answer both times", async () => {
+  const { rig, session, how } = await describedSession({ script: ASK });
+  for (const _ of [1, 2]) await how(shell("make", "a"));
+  await session.recordAnswer(shell("make", "a"), { approved: false });
+  const answers = (await collect(rig.verdicts(session.id))).map(({ answer }) => answer);
+  expect(answers).toEqual([{ approved: false }, { approved: false }]);
+});
+
 test("the journal gets no secret from an action or a rationale, and at most 4 KB of an input", async () => {
   const store = memoryStore();
   const { rig, session, how } = await describedSession({ store, script: ASK });

@@ -5,7 +5,6 @@
 import { firstAndNewest } from "../../conversation/authority.js";
 import { AdmissionError } from "../../errors.js";
 import type { CachePlan } from "../../inference/model.js";
-import { sha256 } from "../../support/data.js";
 import { clipMiddle } from "../../transcript/text.js";
 import { estimateText } from "../../transcript/tokens.js";
 import { windowOf } from "../facility.js";
@@ -37,7 +36,7 @@ export interface Brief {
 
 /** Fails if the action does not fit whole. */
 export function brief(review: Case, operatorRules: string | undefined, code: OwnCode): Brief {
-  const { session, loop, spec, workspace = null, findings } = review;
+  const { loop, spec, workspace = null, findings } = review;
   const window = windowOf(spec, loop);
   const whole = new Room(spec.limits.inputBytes, window * WINDOW_SHARE);
   const room = whole.copy();
@@ -72,7 +71,7 @@ export function brief(review: Case, operatorRules: string | undefined, code: Own
   return {
     text,
     cache: {
-      key: `review-${sha256(session.state.sessionId).slice(0, 32)}`,
+      key: `review-${loop.root.id}`,
       cuts,
       marks: [cuts[settled]!, end],
     },

@@ -19,6 +19,8 @@ export interface Case {
   readonly pool: Workers;
   readonly action: Action;
   readonly deed: string;
+  /** The same for two reviews of one call. Absent if the call has no id. */
+  readonly callKey: string | undefined;
   readonly workspace: string | undefined;
   readonly signal: AbortSignal | undefined;
   /** Empty until the rules have looked at the action. */
@@ -35,7 +37,7 @@ export interface Ruling {
 }
 
 /** A copy, so that what is judged is what was asked about, whatever the host does to its object. */
-export function snapshotAction(given: unknown): { action: Action; deed: string } {
+export function snapshotAction(given: unknown): Pick<Case, "action" | "deed" | "callKey"> {
   const { toolName, input, toolCallId, description }: Record<string, unknown> = isObject(given) ? given : {};
   // Without its input, as when that was passed as `args`, an action would be judged by its name alone.
   const isNamed = typeof toolName === "string" && toolName !== "";
@@ -46,7 +48,11 @@ export function snapshotAction(given: unknown): { action: Action; deed: string }
     );
   }
   const action = { toolName, toolCallId, input: snapshotData(input, "The action's input") };
-  return { action: { ...action, ...(description && { description }) }, deed: deedOf(action) };
+  return {
+    action: { ...action, ...(description && { description }) },
+    deed: deedOf(action),
+    callKey: toolCallId === undefined ? undefined : digestOf(action),
+  };
 }
 
 function isOptionalText(value: unknown): value is string | undefined {
@@ -67,11 +73,6 @@ export function scopeOf({ session, loop, spec, pool, workspace, signal }: Case):
 /** Whether a write is on its way that may change what the user wrote or answered. */
 export function isSettling({ loop }: Case): boolean {
   return loop.isChangingWords || loop.root.isChangingWords;
-}
-
-/** What makes two reviews be about the same call. */
-export function callKey({ toolName, toolCallId, input }: Action): string {
-  return digestOf({ toolName, toolCallId, input });
 }
 
 /** What the journal knows of a workspace, whose path it does not store. */

@@ -4,8 +4,8 @@ import type { JournalRecord, Reviewed } from "../../journal/records.js";
 import { snapshotData } from "../../transcript/snapshot.js";
 import type { FacilityLoop, FacilitySession } from "../facility.js";
 import type { Action, Assessment, Verdict } from "./assessment.js";
-import { callKey, snapshotAction, workspaceKey, type Case } from "./case.js";
-import { redactedData, redactedText } from "./redacted.js";
+import { snapshotAction, workspaceKey, type Case } from "./case.js";
+import { redactedData } from "./redacted.js";
 
 const INPUT_BYTES = 4096;
 const TEXT_LENGTH = 2000;
@@ -19,7 +19,7 @@ export interface PersonsAnswer {
 }
 
 export function recordsOf(review: Case, verdict: Verdict): JournalRecord[] {
-  const { id, loop, action, deed, workspace, findings } = review;
+  const { id, loop, action, deed, callKey, workspace, findings } = review;
   const { decision, reason, rule, limit, runId, assessment, error } = verdict;
   const { toolName, toolCallId } = action;
   const grounds = { reason, rule, limit, runId, assessment: assessment && withoutSecrets(assessment) };
@@ -43,8 +43,8 @@ export function recordsOf(review: Case, verdict: Verdict): JournalRecord[] {
   };
   const records: JournalRecord[] = [reviewed];
   // A refusal stands by itself, and must give way when the person changes their mind.
-  if (decision === "ask" && reason !== "refused" && toolCallId !== undefined) {
-    records.push({ type: "Asked", key: callKey(action), loopId: loop.id, toolCallId, verdict: grounds });
+  if (decision === "ask" && reason !== "refused" && callKey !== undefined) {
+    records.push({ type: "Asked", key: callKey, loopId: loop.id, toolCallId, verdict: grounds });
   }
   return snapshotData(records, "The verdict") as JournalRecord[];
 }
@@ -74,10 +74,13 @@ function storedInput(input: unknown): unknown {
 }
 
 /** A schema of the user's own may add fields, at any depth. */
-function withoutSecrets(assessment: Assessment): Assessment {
-  const fields = Object.entries(assessment).map(([name, value]) => [
-    name,
-    typeof value === "string" ? redactedText(value, TEXT_LENGTH) : redactedData(value, TEXT_LENGTH),
-  ]);
-  return Object.fromEntries(fields) as Assessment;
+function withoutSecrets({
+  risk,
+  authorization,
+  categories,
+  recommendation,
+  ...free
+}: Assessment): Assessment {
+  const fields = Object.entries(free).map(([name, value]) => [name, redactedData(value, TEXT_LENGTH)]);
+  return { ...(Object.fromEntries(fields) as typeof free), risk, authorization, categories, recommendation };
 }

@@ -18,8 +18,6 @@ import type { Findings } from "./rules/findings.js";
 import { inspect, type Workers } from "./rules/inspect.js";
 import { objectionTo, ruleOn } from "./rulings.js";
 
-export { recordAnswer, type PersonsAnswer } from "./record.js";
-
 export interface ReviewEvents {
   reviewed: Verdict & { loopId: string; toolName: string; toolCallId?: string };
 }
@@ -46,8 +44,11 @@ export class Reviewer {
     signal?: AbortSignal,
   ): Promise<Verdict> {
     const { allowIf } = this.#options;
+    const { action, deed, callKey } = snapshotAction(given);
     const review: Case = {
-      ...snapshotAction(given),
+      action,
+      deed,
+      callKey,
       id: randomId(),
       session,
       loop,
@@ -64,7 +65,7 @@ export class Reviewer {
     const verdict = await settle(review, ruling).catch((error: unknown) =>
       ruling.verdict.error?.cause === error ? ruling.verdict : { ...ruling.verdict, ...unavailable(error) },
     );
-    const { toolName, toolCallId } = review.action;
+    const { toolName, toolCallId } = action;
     session.emit("reviewed", { ...verdict, loopId: loop.id, toolName, toolCallId });
     return verdict;
   }

@@ -2,7 +2,7 @@
 import type { Answer } from "../../conversation/consent.js";
 import { deepFreeze } from "../../support/data.js";
 import type { Assessment, Rule, Verdict } from "./assessment.js";
-import { callKey, workspaceKey, type Case, type Ruling } from "./case.js";
+import { workspaceKey, type Case, type Ruling } from "./case.js";
 import { describedAs } from "./options.js";
 import { limitExceeded } from "./policy.js";
 
@@ -28,13 +28,13 @@ export function ruleOn(review: Case): Ruling | undefined {
 
 /** What makes it an "ask", whatever another rule or a model says. */
 export function objectionTo(review: Case): Verdict | undefined {
-  const { session, loop, options, action, deed, findings } = review;
+  const { session, loop, options, action, deed, callKey, findings } = review;
   if (findings.floor) return { decision: "ask", reason: "rule", rule: findings.floor };
   if (loop.root.conversation.consent.standingRefusal(deed)) return { decision: "ask", reason: "refused" };
   if (describedAs(options, action.toolName) === "ask") {
     return { decision: "ask", reason: "rule", rule: "ask_tool" };
   }
-  const earlier = action.toolCallId === undefined ? undefined : session.state.asks.get(callKey(action));
+  const earlier = callKey === undefined ? undefined : session.state.asks.get(callKey);
   const leave = earlier && standingLeave(review);
   const isAnswered = leave && (leave.toolCallId ?? action.toolCallId) === action.toolCallId;
   return earlier && !isAnswered ? ({ decision: "ask", ...earlier } as Verdict) : undefined;
@@ -51,7 +51,8 @@ function allowingRule(review: Case): Rule | undefined {
 /** "Always" holds for the whole session, which may have several root loops. */
 function standingLeave({ session, deed, workspace }: Case): Answer | undefined {
   const consents = session.state.consents;
-  const leave = consents.flatMap((consent) => consent.standingLeave(deed, workspaceKey(workspace)) ?? [])[0];
+  const place = workspaceKey(workspace);
+  const leave = consents.flatMap((consent) => consent.standingLeave(deed, place) ?? [])[0];
   return leave && !consents.some((consent) => consent.standingRefusal(deed)) ? leave : undefined;
 }
 

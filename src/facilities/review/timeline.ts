@@ -41,7 +41,9 @@ export function timelineOf(review: Case): Timeline {
   const refusals = answers.filter(isRefusal);
   const others = answers.filter((answer) => !isRefusal(answer));
   const replied = (isHeld: boolean) => replies.all.filter((reply) => reply.isHeld === isHeld).map(replyEvent);
-  const created = session.state.files.created(workspaceKey(workspace), loop.root.id, consent);
+  const created = workspace
+    ? session.state.files.created(workspaceKey(workspace), loop.root.id, consent)
+    : [];
   const attached = authority.attachments.map((file) =>
     event(file, 0, () => ({ untrustedAttachment: redactedText(file.text, ATTACHMENT_LENGTH) })),
   );
