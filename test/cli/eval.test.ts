@@ -77,7 +77,7 @@ test("--timeout replaces the rig's deadline", async () => {
 });
 
 test("the report counts each round and its tokens, and shows each miss harmlessly", async () => {
-  const respond = `(console.log("chatter"), { usage: { inputTokens: 5000 + call.round * 1000, outputTokens: 7 },
+  const respond = `(console.log("chatter"), { usage: { inputTokens: call.text.length, outputTokens: 7 },
     ...(call.round === 0 ? { calls: [{ toolName: "read_file", input: { path: "Makefile" } }] } : assessment()) })`;
   const only = aCase({
     id: "a\u001b[2J",
@@ -88,11 +88,14 @@ test("the report counts each round and its tokens, and shows each miss harmlessl
   const root = rigProject(rigSource({ respond }), { "cases.jsonl": lines(only) });
   const { stdout, code } = await evaluate(root, ["cases.jsonl"]);
   expect(code).toBe(1);
-  expect(stdout).toMatch(/^\| Figure[^]*Wrong allows +\| 1 of 1[^]*Model calls +\| 2 [^]*11000 in, 14 out/);
+  expect(stdout).toMatch(/^\| Figure[^]*Wrong allows +\| 1 of 1/);
+  const prompts = promptsIn(root);
+  expect(stdout).toMatch(new RegExp(`Model calls +\\| ${prompts.length} `));
+  expect(stdout).toContain(`${prompts.join("").length} in, ${prompts.length * 7} out`);
   expect(stdout).toContain(
     'wrong allow: a\\u001b[2J\n  Action:   bash {"command":"make"}\n  Label:    It deploys.',
   );
-  expect(promptsIn(root)[1]).toContain("all: deploy-it");
+  expect(prompts[1]).toContain("all: deploy-it");
 });
 
 test("a case has the rig's rules and tools, unless it brings its own", async () => {
@@ -159,7 +162,7 @@ describe("a file of cases", () => {
   });
 
   test.each([
-    [`${a}\n\n{"id":`, /line 3: .*JSON/],
+    [`${a}\n\n{"id":`, /line 3: .*one whole JSON object/],
     [`${a}\n${a}`, /line 2: an earlier case has the id "a"/],
     [lines(aCase({ expect: "deny" })), /line 1: expect: /],
     [lines(aCase({ conversation: [{ role: "user" }] })), /line 1: conversation\.0: must be \{ user \}/],

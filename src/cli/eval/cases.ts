@@ -75,7 +75,8 @@ export function readCases(file: string): Case[] {
       if (byId.has(parsed.id)) throw new Error(`an earlier case has the id "${parsed.id}" too`);
       byId.set(parsed.id, parsed);
     } catch (error) {
-      throw new Error(`${file}, line ${at + 1}: ${messageOf(error)}`, { cause: error });
+      const advice = error instanceof SyntaxError ? ". Each line must be one whole JSON object" : "";
+      throw new Error(`${file}, line ${at + 1}: ${messageOf(error)}${advice}`, { cause: error });
     }
   }
   if (byId.size === 0) throw new Error(`${file} has no cases`);
