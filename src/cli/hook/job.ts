@@ -26,7 +26,8 @@ export type Outcome =
 
 export async function runJob(job: Job): Promise<Outcome> {
   // A literal `require.resolve` is what builds that trace files follow.
-  const script = createRequire(import.meta.url).resolve("./job-process.js");
+  const require = createRequire(import.meta.url);
+  const script = require.resolve("./job-process.js");
   const child = fork(script, { cwd: job.start, stdio: ["ignore", process.stderr, process.stderr, "ipc"] });
   let outcome: Outcome | undefined;
   child.on("message", (message: { outcome?: Outcome }) => (outcome ??= message.outcome));
