@@ -3,15 +3,17 @@ import type { z } from "zod";
 import type { Entry } from "../../conversation/history.js";
 import * as is from "../../definition/options.js";
 import { AdmissionError } from "../../errors.js";
-import { ignore } from "../../support/async.js";
+import { breathe, ignore } from "../../support/async.js";
 import type { Message } from "../../transcript/message.js";
 import { safeCut } from "../../transcript/text.js";
-import { passageAt } from "./search-index.js";
+import { ranked } from "./rank.js";
+import { passageAt, placeOf } from "./search-index.js";
 import { Shelf } from "./shelf.js";
 import { locate, phrasesOf } from "./terms.js";
 import { recallText } from "./text.js";
 
 const MAX_MATCHES = 8;
+const MAX_TRIED = 64;
 const EXCERPT = 600;
 const PAGE = 8000;
 
@@ -77,10 +79,12 @@ export class Recall {
 
   async #search(query: string): Promise<RecallMatch[]> {
     const index = await this.#shelf.index((message) => this.#textOf(message));
-    const { passages, phrases } = await index.rank(phrasesOf(query));
     const matches: RecallMatch[] = [];
-    // A file that was read twice would otherwise take two places.
-    for (const { position, offset } of passages.slice(0, MAX_MATCHES * 8)) {
+    let tried = 0;
+    for (const { row, phrases } of ranked(await index.find(phrasesOf(query)))) {
+      if (matches.length === MAX_MATCHES || ++tried > MAX_TRIED) break;
+      await breathe();
+      const { position, offset } = placeOf(row);
       const entry = this.#shelf.at(position)!;
       const text = this.#textOf(entry.message);
       const place = offset + locate(passageAt(text, offset), phrases);
@@ -89,10 +93,9 @@ export class Recall {
         Math.min(place - EXCERPT / 3, text.length - EXCERPT),
         EXCERPT,
       );
-      if (!matches.some((match) => match.excerpt === excerpt)) {
-        matches.push({ ...found(entry, from), excerpt });
-      }
-      if (matches.length === MAX_MATCHES) break;
+      // A file that was read twice would otherwise take two places.
+      const isKnown = matches.some((match) => match.position === position || match.excerpt === excerpt);
+      if (!isKnown) matches.push({ ...found(entry, from), excerpt });
     }
     return matches;
   }

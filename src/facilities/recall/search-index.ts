@@ -4,7 +4,8 @@ import type Sqlite from "better-sqlite3";
 import { DefinitionError, messageOf } from "../../errors.js";
 import { breathe } from "../../support/async.js";
 import { packageFile } from "../../support/package-file.js";
-import { termsOf } from "./terms.js";
+import type { Hits } from "./rank.js";
+import { indexTextOf } from "./terms.js";
 
 /** A long message is ranked by its best passage. Passages overlap, so that no name is cut in two. */
 const PASSAGE = 2000;
@@ -14,17 +15,10 @@ const CHARACTERS_PER_TURN = 12_000;
 /** A row costs about as much as this many characters. */
 const ROW_CHARACTERS = 100;
 /** A phrase that is in more passages than this tells little, and only the newest are scored for it. */
-const MAX_ROWS = 1500;
+const MAX_ROWS = 1000;
 
 const SCHEMA = `CREATE VIRTUAL TABLE passages USING fts5(
   terms, content='', contentless_delete=1, tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* M*'")`;
-
-export interface Ranking {
-  /** The best passage of each message, best first. */
-  readonly passages: { position: number; offset: number }[];
-  /** Those that were found, the rarest first. */
-  readonly phrases: string[];
-}
 
 export class SearchIndex {
   readonly #database = openDatabase();
@@ -35,13 +29,15 @@ export class SearchIndex {
       `SELECT rowid, rank FROM passages WHERE passages MATCH ? ORDER BY rowid DESC LIMIT ${MAX_ROWS}`,
     )
     .raw();
+  #added = 0;
   #spent = 0;
 
   async add(position: number, text: string): Promise<void> {
     for (let at = 0; at * PASSAGE < text.length; at++) {
       const passage = passageAt(text, at * PASSAGE);
       this.#begin();
-      this.#insert.run(BigInt(position * PASSAGES_PER_MESSAGE + at), termsOf(passage).join(" "));
+      this.#insert.run(BigInt(position * PASSAGES_PER_MESSAGE + at), indexTextOf(passage));
+      this.#added++;
       await this.#spend(passage.length);
     }
   }
@@ -52,27 +48,18 @@ export class SearchIndex {
     await this.#spend(0);
   }
 
-  /** BM25 is a sum over phrases, so each is looked up in a turn of its own. */
-  async rank(phrases: readonly string[]): Promise<Ranking> {
-    const scores = new Map<number, number>();
-    const counts = new Map<string, number>();
+  /** Each phrase is looked up in a turn of its own. */
+  async find(phrases: readonly string[]): Promise<Hits> {
+    const hits = new Map<string, Map<number, number>>();
     for (const phrase of phrases) {
       await this.#endTurn();
       const rows = this.#match.all(`"${phrase}"`);
-      for (const [row, rank] of rows) scores.set(row, (scores.get(row) ?? 0) - rank);
-      if (rows.length > 0) counts.set(phrase, rows.length);
+      // BM25 alone lets a short message outweigh any long one. Holding the phrase at all earns a floor, as in BM25+.
+      const floor = rows.length < MAX_ROWS ? Math.log(1 + this.#added / rows.length) : 0;
+      hits.set(phrase, new Map(rows.map(([row, rank]) => [row, floor - rank / 2])));
     }
     await breathe();
-    const offsets = new Map<number, number>();
-    for (const row of [...scores.keys()].sort((a, b) => scores.get(b)! - scores.get(a)! || b - a)) {
-      const position = Math.floor(row / PASSAGES_PER_MESSAGE);
-      if (!offsets.has(position)) offsets.set(position, (row % PASSAGES_PER_MESSAGE) * PASSAGE);
-      if (offsets.size === MAX_ROWS) break;
-    }
-    return {
-      passages: [...offsets].map(([position, offset]) => ({ position, offset })),
-      phrases: [...counts.keys()].sort((a, b) => counts.get(a)! - counts.get(b)!),
-    };
+    return hits;
   }
 
   close(): void {
@@ -92,6 +79,10 @@ export class SearchIndex {
     this.#spent = 0;
     return breathe();
   }
+}
+
+export function placeOf(row: number): { position: number; offset: number } {
+  return { position: Math.floor(row / PASSAGES_PER_MESSAGE), offset: (row % PASSAGES_PER_MESSAGE) * PASSAGE };
 }
 
 export function passageAt(text: string, offset: number): string {

@@ -5,8 +5,10 @@ const UNSPACED = String.raw`\p{sc=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Hang}\p{sc=T
 const LETTER = String.raw`[[\p{L}\p{N}\p{M}]--[${UNSPACED}]]`;
 const DENSE = String.raw`[[\p{L}\p{M}]&&[${UNSPACED}]]`;
 const WORD = new RegExp(`${LETTER}+(?:[_\\-]+${LETTER}+)*|${DENSE}`, "gv");
-const CHUNK = new RegExp(`(?<dense>${DENSE}+)|[^\\s${DENSE}]+`, "gv");
+const IS_DENSE = new RegExp(DENSE, "v");
 const SEAM = /[_-]+|(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})/u;
+/** No stemmer changes a word that ends so. */
+const AS_WRITTEN = "0x0";
 const MAX_PHRASES = 48;
 
 /** They frame a question, and would favour other questions over its answer. */
@@ -18,31 +20,38 @@ const FILLER = new Set(
 );
 
 /** `parseRigOptions` and `parse_rig_options` both give the three words, and then all three as one. */
-export function termsOf(text: string): string[] {
+function termsOf(text: string): string[] {
   return (text.normalize("NFKC").match(WORD) ?? []).flatMap((word) => {
     const parts = word.split(SEAM).map((part) => part.toLowerCase());
     return parts.length > 1 ? [...parts, parts.join("")] : parts;
   });
 }
 
-/** What to look for: each term, and as phrases a path's terms and each two neighbours in unspaced text. */
+/** The terms, which the index stems, and then each longer word as it was written. */
+export function indexTextOf(text: string): string {
+  const terms = termsOf(text);
+  return [...terms, ...unstemmed(terms)].join(" ");
+}
+
+/** What to look for: each term, each two neighbours, and the terms of a path or a name in a row. */
 export function phrasesOf(query: string): string[] {
-  const phrases = [...query.normalize("NFKC").matchAll(CHUNK)].flatMap(({ 0: chunk, groups }) => {
-    const terms = termsOf(chunk);
-    if (terms.length < 2) return terms;
-    return groups?.dense
-      ? terms.slice(1).map((term, at) => `${terms[at]} ${term}`)
-      : [terms.join(" "), ...terms];
-  });
-  const telling = phrases.filter((phrase) => !FILLER.has(phrase));
-  return [...new Set(telling.length > 0 ? telling : phrases)].slice(0, MAX_PHRASES);
+  const terms = termsOf(query);
+  const telling = terms.some((term) => !FILLER.has(term)) ? (term: string) => !FILLER.has(term) : () => true;
+  const pairs = terms.flatMap((term, at) => (at > 0 && telling(term) && telling(terms[at - 1]!) ? [`${terms[at - 1]} ${term}`] : []));
+  const chunks = query.split(/\s+/).map(termsOf);
+  // A character alone says little, unless it is all that was asked.
+  const words = chunks.flatMap((chunk) => chunk.filter((term) => telling(term) && (chunk.length === 1 || !IS_DENSE.test(term))));
+  const rows = chunks.filter((chunk) => chunk.length > 2).map((chunk) => chunk.join(" "));
+  return [...new Set([...words, ...rows, ...pairs, ...unstemmed(words)])].slice(0, MAX_PHRASES);
+}
+
+function unstemmed(terms: readonly string[]): string[] {
+  return [...new Set(terms)].filter((term) => /^[a-z]{5,}$/.test(term)).map((term) => term + AS_WRITTEN);
 }
 
 /** Where `text` first has one of `phrases`, tried in their order. */
 export function locate(text: string, phrases: readonly string[]): number {
   // A phrase has only letters, digits and spaces, so it needs no escaping.
-  const places = phrases.map((phrase) =>
-    text.search(new RegExp(phrase.replaceAll(" ", String.raw`[\W_]*`), "iu")),
-  );
-  return places.find((place) => place >= 0) ?? 0;
+  const patterns = phrases.map((phrase) => phrase.replace(AS_WRITTEN, "").replaceAll(" ", String.raw`[\W_]*`));
+  return patterns.map((pattern) => text.search(new RegExp(pattern, "iu"))).find((place) => place >= 0) ?? 0;
 }
