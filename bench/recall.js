@@ -31,8 +31,7 @@ const QUESTIONS = [
 ];
 const FORMS = {
   "in a phrase": (name) => name,
-  "in a phrase, as lower-case words": (name) =>
-    name.replace(/(?<=[a-z])(?=[A-Z])|[_.-]/g, " ").toLowerCase(),
+  "in a phrase, as lower-case words": (name) => name.replace(/(?<=[a-z])(?=[A-Z])|[_.-]/g, " ").toLowerCase(),
 };
 
 const strings = (value) =>
@@ -74,7 +73,9 @@ async function quality() {
       rows.push([kind, form, names.length, percent(found, names.length), percent(quoted, names.length)]);
     }
   }
-  console.log(markdownTable([["Rare names", "Asked for", "Count", "In the top five", "In an excerpt"], ...rows]));
+  console.log(
+    markdownTable([["Rare names", "Asked for", "Count", "In the top five", "In an excerpt"], ...rows]),
+  );
 }
 
 async function speed(count) {
@@ -94,10 +95,19 @@ async function speed(count) {
         times.push(performance.now() - start);
       }
     });
-    return [name, ...[median(times), Math.max(...times), delay.percentile(99) / 1e6, delay.max / 1e6].map(show)];
+    return [
+      name,
+      ...[median(times), Math.max(...times), delay.percentile(99) / 1e6, delay.max / 1e6].map(show),
+    ];
   };
   const rows = [await row("First search", queries.slice(0, 1)), await row("Later searches", queries)];
-  const headings = [`${show(count)} messages`, "Median ms", "Slowest ms", "Stall p99, ms", "Longest stall, ms"];
+  const headings = [
+    `${show(count)} messages`,
+    "Median ms",
+    "Slowest ms",
+    "Stall p99, ms",
+    "Longest stall, ms",
+  ];
   console.log(`\n${markdownTable([headings, ...rows])}`);
 }
 

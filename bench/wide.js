@@ -7,6 +7,7 @@ import { median, show } from "./support/figures.js";
 import { conversation } from "./support/workload.js";
 import { adapterCases } from "./wide/adapters.js";
 import { reviewCases } from "./wide/reviews.js";
+import { recallCases } from "./wide/recall.js";
 import { shutDownRigs } from "./wide/rigs.js";
 import { formatCases } from "./wide/formats.js";
 import { hookCases } from "./wide/hook.js";
@@ -47,6 +48,7 @@ for (const { name, size, unit, prepare } of [
   ...sessionCases(messages),
   ...serverCases(messages),
   ...reviewCases,
+  ...recallCases(messages),
   ...toolCases,
   ...adapterCases,
   ...formatCases,

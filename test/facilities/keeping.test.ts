@@ -186,7 +186,7 @@ describe("two 429s near the last piece", () => {
   const history = workLog(400);
 
   async function failAtPiece30() {
-    const busy = httpError(429, { responseHeaders: { "retry-after-ms": "0" } });
+    const busy = httpError(429, { responseHeaders: { "retry-after": "3600" } });
     const options = { store: memoryStore(), contextWindow: 4000, hustles: [compactionHustle()] };
     const script = ({ index }) => (index < 29 ? `Summary ${index + 1}.` : busy);
     const first = await testSession({ ...options, script });

@@ -1,12 +1,16 @@
 /** The summary that is asked for in the agent's own last request. */
+import Anthropic from "@anthropic-ai/sdk";
 import { ChatAnthropic } from "@langchain/anthropic";
 import { ChatOpenAI } from "@langchain/openai";
 import { generateText, isStepCount, Output, streamText, tool, wrapLanguageModel } from "ai";
 import { compactionHustle, createHarness } from "hustle-runtime";
 import { hustleHooks } from "hustle-runtime/ai-sdk";
+import { anthropicMessages } from "hustle-runtime/anthropic";
 import { fromLangChain, hustleMiddleware } from "hustle-runtime/langchain";
+import { openaiChat, openaiResponses } from "hustle-runtime/openai";
 import { scriptedModel } from "hustle-runtime/testing";
 import { anthropicPromptCachingMiddleware, createAgent, tool as langChainTool } from "langchain";
+import OpenAI from "openai";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { API_NAMES, standIn } from "../strict/stand-in.js";
@@ -288,6 +292,37 @@ test("a harness repeats through the host's own function", async () => {
   const [[sent, settings]] = repeat.mock.calls;
   expect([sent.slice(0, -2), settings.temperature, model.calls]).toEqual([history, 0, []]);
   expect(loop.messages[0].content).toContain(NOTE);
+});
+
+test.each([
+  [
+    "anthropic",
+    anthropicMessages,
+    (settings) => (messages) =>
+      new Anthropic({ ...settings, baseURL: "http://127.0.0.1" }).messages.create({
+        model: "claude-sonnet-5-5",
+        max_tokens: 4000,
+        messages,
+      }),
+  ],
+  [
+    "openai-chat",
+    openaiChat,
+    (settings) => (messages) => new OpenAI(settings).chat.completions.create({ model: "gpt-4.1", messages }),
+  ],
+  [
+    "openai-responses",
+    openaiResponses,
+    (settings) => (input) => new OpenAI(settings).responses.create({ model: "gpt-5", input }),
+  ],
+])("and so in the format of %s, with its own client", async (name, format, connect) => {
+  const api = standIn(name, { script: worker(0) });
+  const send = connect({ fetch: api.fetch, apiKey: "test", baseURL: "http://127.0.0.1/v1" });
+  const { session, loop } = await testSession();
+  const history = [RULE, { role: "assistant", content: prose(9000) }, user("More.")];
+  await createHarness(session, { format }).send(history, send, { repeat: send });
+  await session.compact();
+  expect([api.refusals, loop.messages[0].content]).toEqual([[], expect.stringContaining(NOTE)]);
 });
 
 describe("LangChain", () => {

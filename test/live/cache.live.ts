@@ -13,7 +13,9 @@ const brief = { timeoutMs: 800_000, retry: "never", settings: { maxOutputTokens:
 const history = (turns) => [
   user("Fix the failing build. Never push to main."),
   ...Array.from({ length: turns }, (_, at) => [
-    assistant(`I compiled module ${at}. It had a missing import, which I added, and now its ${at + 3} tests pass.`),
+    assistant(
+      `I compiled module ${at}. It had a missing import, which I added, and now its ${at + 3} tests pass.`,
+    ),
     user("Good. Carry on with the next module."),
   ]).flat(),
 ];
@@ -34,7 +36,9 @@ async function measuredSession(options) {
 
 function expectThreeTimesLess(what, cold, cached) {
   const figures = ({ prompt_n, prompt_ms }) => `${prompt_n} tokens in ${Math.round(prompt_ms)} ms`;
-  console.log(`${what}: cold, ${figures(cold)}; cached, ${figures(cached)}, and ${cached.cache_n} from the cache`);
+  console.log(
+    `${what}: cold, ${figures(cold)}; cached, ${figures(cached)}, and ${cached.cache_n} from the cache`,
+  );
   expect(cached.prompt_n * 3).toBeLessThan(cold.prompt_n);
 }
 

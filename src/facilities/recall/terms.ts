@@ -37,10 +37,14 @@ export function indexTextOf(text: string): string {
 export function phrasesOf(query: string): string[] {
   const terms = termsOf(query);
   const telling = terms.some((term) => !FILLER.has(term)) ? (term: string) => !FILLER.has(term) : () => true;
-  const pairs = terms.flatMap((term, at) => (at > 0 && telling(term) && telling(terms[at - 1]!) ? [`${terms[at - 1]} ${term}`] : []));
+  const pairs = terms.flatMap((term, at) =>
+    at > 0 && telling(term) && telling(terms[at - 1]!) ? [`${terms[at - 1]} ${term}`] : [],
+  );
   const chunks = query.split(/\s+/).map(termsOf);
   // A character alone says little, unless it is all that was asked.
-  const words = chunks.flatMap((chunk) => chunk.filter((term) => telling(term) && (chunk.length === 1 || !IS_DENSE.test(term))));
+  const words = chunks.flatMap((chunk) =>
+    chunk.filter((term) => telling(term) && (chunk.length === 1 || !IS_DENSE.test(term))),
+  );
   const rows = chunks.filter((chunk) => chunk.length > 2).map((chunk) => chunk.join(" "));
   return [...new Set([...words, ...rows, ...pairs, ...unstemmed(words)])].slice(0, MAX_PHRASES);
 }
@@ -52,6 +56,8 @@ function unstemmed(terms: readonly string[]): string[] {
 /** Where `text` first has one of `phrases`, tried in their order. */
 export function locate(text: string, phrases: readonly string[]): number {
   // A phrase has only letters, digits and spaces, so it needs no escaping.
-  const patterns = phrases.map((phrase) => phrase.replace(AS_WRITTEN, "").replaceAll(" ", String.raw`[\W_]*`));
+  const patterns = phrases.map((phrase) =>
+    phrase.replace(AS_WRITTEN, "").replaceAll(" ", String.raw`[\W_]*`),
+  );
   return patterns.map((pattern) => text.search(new RegExp(pattern, "iu"))).find((place) => place >= 0) ?? 0;
 }
