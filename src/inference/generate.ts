@@ -48,7 +48,7 @@ async function send(model: Model, options: CallOptions, mayBeSlow: boolean): Pro
   }
 }
 
-async function stream(model: Model, options: CallOptions): Promise<ModelResult> {
+export async function stream(model: Model, options: CallOptions): Promise<ModelResult> {
   return collectStream(await model.doStream!(options as never), options.abortSignal);
 }
 

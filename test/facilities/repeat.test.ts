@@ -89,14 +89,7 @@ describe.each(API_NAMES)("on %s", (name) => {
 
       const at = api.requests.findIndex(({ body }) => JSON.stringify(body).includes(TASK));
       const [before, repeated] = [at - 1, at].map((index) => {
-        const {
-          messages,
-          input,
-          contents,
-          stream: _,
-          stream_options: __,
-          ...rest
-        } = api.requests[index].body;
+        const { messages, input, contents, ...rest } = api.requests[index].body;
         return { prompt: messages ?? input ?? contents, rest };
       });
       expect(repeated.prompt.slice(0, -2)).toEqual(before.prompt);

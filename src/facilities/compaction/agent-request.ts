@@ -14,7 +14,6 @@ const LEAST_SHARE = 0.55;
 
 export interface RepeatOptions extends CallSettings {
   readonly signal: AbortSignal | undefined;
-  readonly timeoutMs: number;
 }
 
 /** What an adapter offers, and only for a request from which no tool can run. */

@@ -46,7 +46,7 @@ export async function summarizeByRepeating<Result>(
     // The run sees only the task, so the count is checked here.
     neverTruncates: true,
     async doGenerate({ abortSignal }: CallOptions) {
-      const options = { ...spec.settings, signal: abortSignal, timeoutMs: spec.timeoutMs };
+      const options = { ...spec.settings, signal: abortSignal };
       const result = (await last.repeat(added, options)) as ModelResult;
       usage = readUsage(result.usage);
       return result;

@@ -64,13 +64,19 @@ export function overflowMiddleware(
 function generate(sent: Sent, wrapped: Wrapped) {
   return retrying(sent, wrapped, async (params) => {
     const result = await wrapped.model.doGenerate(params);
-    answered(sent, wrapped, params, result.usage);
+    answered(sent, wrapped, params, result.usage, false);
     return result;
   });
 }
 
-function answered({ call }: Sent, { model }: Wrapped, params: Params, usage: unknown): void {
-  call.answered(repeatable(model, params, usage), readUsage(usage));
+function answered(
+  { call }: Sent,
+  { model }: Wrapped,
+  params: Params,
+  usage: unknown,
+  isStreamed: boolean,
+): void {
+  call.answered(repeatable(model, params, usage, isStreamed), readUsage(usage));
 }
 
 async function stream(
@@ -91,7 +97,7 @@ async function stream(
   });
   const pass = async (part: StreamPart, controller: TransformStreamDefaultController<StreamPart>) => {
     if (isOverflow(part)) await call.shrink(wrapped.params.abortSignal);
-    if (part.type === "finish") answered(sent, wrapped, params, part.usage);
+    if (part.type === "finish") answered(sent, wrapped, params, part.usage, true);
     await onPart?.(part);
     controller.enqueue(part);
   };

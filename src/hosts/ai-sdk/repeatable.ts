@@ -1,7 +1,7 @@
 import type { LanguageModelMiddleware } from "ai";
 import type { Repeatable } from "../../facilities/compaction/agent-request.js";
-import { generate } from "../../inference/generate.js";
-import type { CallOptions, Model } from "../../inference/model.js";
+import { generate, stream } from "../../inference/generate.js";
+import { keyOf, type CallOptions, type Model } from "../../inference/model.js";
 import { readUsage } from "../../inference/usage.js";
 import { isObject } from "../../support/data.js";
 import type { Message, ProviderOptions } from "../../transcript/message.js";
@@ -10,14 +10,19 @@ import { areHarmless, cachesOnlyAtMarks, roomyCap } from "../repeatable.js";
 export type Params = Parameters<NonNullable<LanguageModelMiddleware["wrapStream"]>>[0]["params"];
 
 /** A request that `model` has answered with `usage`, if it can be sent again. */
-export function repeatable(model: Model, params: Params, usage: unknown): Repeatable | undefined {
+export function repeatable(
+  model: Model,
+  params: Params,
+  usage: unknown,
+  isStreamed: boolean,
+): Repeatable | undefined {
   const { abortSignal: _, stopSequences: __, includeRawChunks: ___, ...request } = params;
   const prompt = request.prompt as readonly Message[];
   if (!isInert(params) || (cachesOnlyAtMarks(model) && !usedCache(usage))) return;
   return {
     model,
     messages: () => prompt,
-    repeat(added, { signal, timeoutMs, maxOutputTokens, temperature, providerOptions }) {
+    repeat(added, { signal, maxOutputTokens, temperature, providerOptions }) {
       // The tools and the tool choice stay as they were, or Anthropic's cache would be void.
       const options = {
         ...request,
@@ -27,8 +32,18 @@ export function repeatable(model: Model, params: Params, usage: unknown): Repeat
         providerOptions: overlaid(request.providerOptions as ProviderOptions, providerOptions),
         abortSignal: signal,
       };
-      return generate(model, options as CallOptions, timeoutMs);
+      return generate(calledAsBefore(model, isStreamed), options as CallOptions, 0);
     },
+  };
+}
+
+/** Anthropic's package defines tools in another way for a stream, so the other kind of call would miss the cache. */
+function calledAsBefore(model: Model, isStreamed: boolean): Model {
+  return {
+    ...keyOf(model),
+    specificationVersion: model.specificationVersion,
+    doGenerate: (options: CallOptions) =>
+      isStreamed ? stream(model, options) : model.doGenerate(options as never),
   };
 }
 
