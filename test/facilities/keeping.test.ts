@@ -4,6 +4,7 @@ import { compactionHustle, memoryStore } from "hustle-runtime";
 import { hustleHooks } from "hustle-runtime/ai-sdk";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
+import { MAKE, setUp, VENDORS, WORKING } from "../formats/support.js";
 import { API_NAMES, standIn } from "../strict/stand-in.js";
 import {
   assistant,
@@ -118,6 +119,23 @@ describe("pins", () => {
     await session.compact();
     await generateText({ ...settings, messages, ...hustleHooks(session) });
     expect(JSON.stringify(api.requests.at(-1).body)).toMatch(/<summary>.*Plan B.*More\./);
+    expect([api.refusals, faults]).toEqual([[], []]);
+  });
+
+  test.each(VENDORS)("and so does $name in its own format, also handed back", async (vendor) => {
+    const both = { ...WORKING, calls: [MAKE, { toolName: "todo", input: { list: "1. Build" } }, MAKE] };
+    const agent = ({ index }) => (index === 0 ? both : WORKING);
+    const { api, work, views, faults, records } = await setUp(vendor, {
+      agent,
+      compaction,
+      contextWindow: 8000,
+    });
+    const history = await work([user("Go.")], 20);
+    const before = (await records()).loops[0].history;
+    await work(history.concat(user("More.")), 1);
+    await work([...views.at(-1)], 3);
+    expect(JSON.stringify(views.at(-1))).toMatch(/<summary>.*1\. Build/);
+    expect((await records()).loops[0].history.slice(0, before.length)).toEqual(before);
     expect([api.refusals, faults]).toEqual([[], []]);
   });
 });

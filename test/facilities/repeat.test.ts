@@ -1,18 +1,15 @@
 /** The summary that is asked for in the agent's own last request. */
-import Anthropic from "@anthropic-ai/sdk";
 import { ChatAnthropic } from "@langchain/anthropic";
 import { ChatOpenAI } from "@langchain/openai";
 import { generateText, isStepCount, Output, streamText, tool, wrapLanguageModel } from "ai";
 import { compactionHustle, createHarness } from "hustle-runtime";
 import { hustleHooks } from "hustle-runtime/ai-sdk";
-import { anthropicMessages } from "hustle-runtime/anthropic";
 import { fromLangChain, hustleMiddleware } from "hustle-runtime/langchain";
-import { openaiChat, openaiResponses } from "hustle-runtime/openai";
 import { scriptedModel } from "hustle-runtime/testing";
 import { anthropicPromptCachingMiddleware, createAgent, tool as langChainTool } from "langchain";
-import OpenAI from "openai";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
+import { setUp, VENDORS } from "../formats/support.js";
 import { API_NAMES, standIn } from "../strict/stand-in.js";
 import { countTokens } from "../strict/wire.js";
 import { bash, commandInput } from "../support/agents.js";
@@ -181,6 +178,20 @@ test("not one to another model, nor one to Claude of which nothing was cached", 
   expect(JSON.stringify(api.requests)).not.toContain(TASK);
 });
 
+test.each([
+  [
+    "the hustle names",
+    (model) => [scriptedModel(SUMMARY), { hustle: { inference: { model, contextWindow: 12_000 } } }],
+  ],
+  ["a function gives", (model) => [async () => model, {}]],
+])("the agent's model is also known when %s it", async (_, arrange) => {
+  const model = scriptedModel(worker(8));
+  const { run, session } = await agentOn(...arrange(model));
+  await run({ model });
+  await session.compact();
+  expect(model.calls.at(-1).text).toMatch(/Never push to main.*make 0.*Put the whole note/s);
+});
+
 test("a second object for the same hosted model is that model", async () => {
   const api = standIn("openai-chat", { script: worker(8), meter: cached });
   const { run, session, loop } = await agentOn(api.model);
@@ -287,33 +298,10 @@ test("a harness repeats through the host's own function", async () => {
   expect(loop.messages[0].content).toContain(NOTE);
 });
 
-test.each([
-  [
-    "anthropic",
-    anthropicMessages,
-    (settings) => (messages) =>
-      new Anthropic({ ...settings, baseURL: "http://127.0.0.1" }).messages.create({
-        model: "claude-sonnet-5-5",
-        max_tokens: 4000,
-        messages,
-      }),
-  ],
-  [
-    "openai-chat",
-    openaiChat,
-    (settings) => (messages) => new OpenAI(settings).chat.completions.create({ model: "gpt-4.1", messages }),
-  ],
-  [
-    "openai-responses",
-    openaiResponses,
-    (settings) => (input) => new OpenAI(settings).responses.create({ model: "gpt-5", input }),
-  ],
-])("and so in the format of %s, with its own client", async (name, format, connect) => {
-  const api = standIn(name, { script: worker(0) });
-  const send = connect({ fetch: api.fetch, apiKey: "test", baseURL: "http://127.0.0.1/v1" });
-  const { session, loop } = await testSession();
+test.each(VENDORS)("and so in the format of $name, with its own client", async (vendor) => {
+  const { api, harness, create, session, loop } = await setUp(vendor, { agent: worker(0) });
   const history = [RULE, { role: "assistant", content: prose(9000) }, user("More.")];
-  await createHarness(session, { format }).send(history, send, { repeat: send });
+  await harness.send(history, create, { repeat: create });
   await session.compact();
   expect([api.refusals, loop.messages[0].content]).toEqual([[], expect.stringContaining(NOTE)]);
 });

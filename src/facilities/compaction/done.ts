@@ -8,11 +8,15 @@ export interface Done extends ToolCallPart {
   readonly resultAt: number;
 }
 
-/** `calls` were paired over `entries`. */
-export function doneAmong(entries: readonly Entry[], calls: readonly Call[]): Done[] {
+/** Those of `calls`, which were paired over `entries`, that went to one of `toolNames`. */
+export function doneAmong(
+  entries: readonly Entry[],
+  calls: readonly Call[],
+  toolNames: readonly string[],
+): Done[] {
   return calls.flatMap(({ at, lastAt, parts: [call] }) => {
     const [asked, answered] = [entries[at], entries[lastAt]];
-    if (!asked || !answered) return [];
+    if (!asked || !answered || !toolNames.includes(call.toolName)) return [];
     const hasSucceeded = partsOf(answered.message).some(
       (part) =>
         part.type === "tool-result" &&

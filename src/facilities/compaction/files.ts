@@ -10,6 +10,12 @@ const PATH_TOKENS = 3;
 /** `review.tools`, of which only the tools that read or write a path matter here. */
 export type DescribedTools = Readonly<Record<string, unknown>>;
 
+export function fileToolsOf(tools: DescribedTools): string[] {
+  return Object.entries(tools).flatMap(([name, tool]) =>
+    isObject(tool) && (tool.reads ?? tool.writes) ? [name] : [],
+  );
+}
+
 /** Oldest first. Changed files get their room first, and then the latest do. */
 export function listFiles(
   earlier: Files | undefined,
@@ -26,9 +32,10 @@ export function listFiles(
   let isPartial = earlier?.isPartial;
   const hasRoom = (path: string) => {
     const size = estimateText(path) + PATH_TOKENS;
-    if (tokens + size <= room) return Boolean((tokens += size));
-    isPartial = true;
-    return false;
+    const fits = tokens + size <= room;
+    if (fits) tokens += size;
+    else isPartial = true;
+    return fits;
   };
   const files = { changed: [...changed].filter(hasRoom).reverse(), read: read.filter(hasRoom).reverse() };
   return { files: tokens > 0 ? { ...files, ...(isPartial && { isPartial }) } : undefined, tokens };

@@ -9,7 +9,7 @@ import { partsOf, withParts } from "../../transcript/message.js";
 import { Pairing } from "../../transcript/pairing.js";
 import { isProviderSummary } from "../../transcript/provider-parts.js";
 import { doneAmong } from "./done.js";
-import { listFiles, type DescribedTools } from "./files.js";
+import { fileToolsOf, listFiles, type DescribedTools } from "./files.js";
 import { hasAttachment, openRequest, type OpenRequest } from "./open-request.js";
 import { choosePins } from "./pins.js";
 import { chooseTail } from "./tail.js";
@@ -61,7 +61,8 @@ export async function plan(conversation: Conversation, sizes: Sizes, keeps: Keep
   }
 
   // Room is set aside as if all were summarized, since the cut depends on what is left.
-  const done = doneAmong(recent, pairing.calls);
+  const done = doneAmong(recent, pairing.calls, [...keeps.pin, ...fileToolsOf(keeps.tools)]);
+  if (pace.isDue(done.length)) await pace.breathe();
   const pinned = choosePins(history, compaction?.pins ?? [], done, keeps.pin, sizes.target * PINS_SHARE);
   const filesRoom = Math.min(sizes.target * FILES_SHARE, MAX_FILES_TOKENS);
   const filesBefore = (position: number) =>
@@ -73,6 +74,7 @@ export async function plan(conversation: Conversation, sizes: Sizes, keeps: Keep
     );
   const shares = shareOut(conversation, sizes, request, pinned.tokens + filesBefore(seen).tokens);
 
+  if (pace.isDue(done.length)) await pace.breathe();
   const { from, clipTokens } = chooseTail(recent, pairing.calls, shares.keep, shares.tailRoom);
   const cut = recent[from]?.position ?? seen;
   const removed = recent.slice(0, from);

@@ -53,8 +53,13 @@ export async function summarizeByRepeating<Result>(
     },
   };
   const step = await invoke({
-    spec,
-    loop: { id: loop.id, fixedModel: loop.fixedModel, resolveModel: () => repeater },
+    // A model that the hustle names would be sent the task alone.
+    spec: { ...spec, inference: "current-loop" },
+    loop: {
+      id: loop.id,
+      fixedModel: spec.inference === "current-loop" ? loop.fixedModel : model,
+      resolveModel: () => repeater,
+    },
     signal,
     notAfter,
     input: task,

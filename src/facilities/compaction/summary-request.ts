@@ -19,7 +19,7 @@ export interface SummaryRequest {
   readonly instructions: string | undefined;
   readonly signal: AbortSignal | undefined;
   readonly maxRuns: number;
-  /** A time on `Date.now()`'s clock. */
+  /** A time on `performance.now()`'s clock. */
   readonly notAfter: number;
   readonly spent: Spent;
 }
