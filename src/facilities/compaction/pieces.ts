@@ -83,8 +83,8 @@ export class Pieces {
   async digest(length: number, task: string): Promise<string> {
     const hash = createHash("sha256").update(JSON.stringify(task));
     for (let at = 0, left = length; left > 0; left -= this.#blocks[at++]!.length) {
+      if (at > 0) await breathe();
       hash.update(this.#blocks[at]!.slice(0, left));
-      await breathe();
     }
     return hash.digest("hex");
   }
