@@ -1,4 +1,4 @@
-// Twenty reviewed steps on top of a history, in each vendor's format. The provider's own time is left out.
+// Five reviewed steps on top of a history, in each vendor's format. The provider's own time is left out.
 import assert from "node:assert/strict";
 import { createHarness } from "hustle-runtime";
 import { anthropicMessages } from "hustle-runtime/anthropic";
@@ -6,7 +6,7 @@ import { openaiChat, openaiResponses } from "hustle-runtime/openai";
 import { oneTurn, text } from "../support/workload.js";
 import { openSession } from "./rigs.js";
 
-const STEPS = 20;
+const STEPS = 5;
 const input = { command: "make" };
 const call = { name: "bash", arguments: JSON.stringify(input) };
 

@@ -6,9 +6,7 @@ import { AdmissionError, DefinitionError, StoreError } from "../errors.js";
 import type { Repeatable } from "../facilities/compaction/agent-request.js";
 import type { Action, Verdict } from "../facilities/review/assessment.js";
 import type { PersonsAnswer } from "../facilities/review/record.js";
-import type { Format, Step } from "../formats/format.js";
-import { readUsage } from "../inference/usage.js";
-import { paced } from "../support/async.js";
+import type { Format } from "../formats/format.js";
 import { isObject } from "../support/data.js";
 import type { Call } from "../supervisor/call.js";
 import { originOption, type Loop, type WriteOptions } from "../supervisor/loop.js";
@@ -16,7 +14,7 @@ import type { Session } from "../supervisor/session.js";
 import { partsOf, type Message } from "../transcript/message.js";
 import { beginsRequest, originsIn, type HostOrigin, type HostRequest } from "./host-request.js";
 import { repeatableBy, type Repeat } from "./repeatable.js";
-import { isStream, listen } from "./streams.js";
+import { readInTurns, takeStep } from "./step.js";
 import { subagentGuard } from "./subagents.js";
 
 export interface HarnessOptions<HostMessage, Reply = unknown> {
@@ -31,16 +29,6 @@ export interface HarnessOptions<HostMessage, Reply = unknown> {
 }
 
 type Setup<HostMessage, Reply> = Omit<HarnessOptions<HostMessage, Reply>, "origin"> & WriteOptions;
-
-/** One step: the host's history, that history as our messages, and how to send a view of it. */
-interface Sending<Given, Result> {
-  readonly history: readonly Given[];
-  readonly messages: readonly Message[];
-  readonly request: (view: Given[]) => Result | PromiseLike<Result>;
-  readonly signal: AbortSignal | undefined;
-  readonly repeatable?: ((view: Given[]) => Repeatable | undefined) | undefined;
-  readonly onReply?: (reply: readonly Message[]) => void;
-}
 
 interface Abortable {
   signal?: AbortSignal;
@@ -115,9 +103,9 @@ export class Harness<HostMessage, Reply = unknown> {
     }
     const { format } = this.#options;
     const given = [...history];
-    const messages = await this.#read(given);
+    const messages = await readInTurns(format, given);
     const current = this.#requestOf(messages, originsIn(given, format, this.#origin));
-    return this.#step(current.call, {
+    return takeStep(current.call, format, {
       history: given,
       messages,
       request,
@@ -163,7 +151,9 @@ export class Harness<HostMessage, Reply = unknown> {
     signal: AbortSignal | undefined,
     repeatable?: (view: Given[]) => Repeatable | undefined,
   ): Promise<Result> {
-    return this.#step(call, { history, messages: await this.#read(history), request, signal, repeatable });
+    const { format } = this.#options;
+    const messages = await readInTurns(format, history);
+    return takeStep(call, format, { history, messages, request, signal, repeatable });
   }
 
   /** @internal */
@@ -177,46 +167,6 @@ export class Harness<HostMessage, Reply = unknown> {
     if (unrecorded || error?.reason === "closed") throw unrecorded ?? error;
     if (verdict.decision === "allow") call?.toolsAtWork.add(action.toolCallId ?? "");
     return verdict;
-  }
-
-  async #step<Given extends HostMessage, Result>(
-    call: Call,
-    sending: Sending<Given, Result>,
-  ): Promise<Result> {
-    const { format } = this.#options;
-    const { history, signal } = sending;
-    let view: Given[] = [];
-
-    const onReply = async (reply: Reply) => {
-      const { messages, ...usage } = format.readReply(reply);
-      call.reportInputTokens(usage.inputTokens);
-      call.answered(sending.repeatable?.(view), readUsage(usage));
-      sending.onReply?.(await this.#read(messages));
-      if (messages.length > 0) await call.storeUnlessOvertaken(await this.#read([...history, ...messages]));
-    };
-    const send = async (plan: Step[]) => {
-      view = format.apply(plan, history) as Given[];
-      const result = await sending.request([...view]);
-      if (!format.events || !isStream(result)) return result;
-      const isOverflow = (error: unknown) => call.isOverflow(error);
-      const onLateOverflow = () => call.shrink(signal);
-      return (await listen(result, { events: format.events, isOverflow, onLateOverflow, onReply })) as Result;
-    };
-
-    const plan = await call.plan(sending.messages, signal);
-    const result = await call.retrying(() => send(plan), send, signal);
-    if (!format.events || !isStream(result)) await onReply(result as unknown as Reply);
-    return result;
-  }
-
-  async #read(history: readonly HostMessage[]): Promise<Message[]> {
-    const messages: Message[] = [];
-    const pace = paced();
-    for (const message of this.#options.format.read(history)) {
-      messages.push(message as Message);
-      if (pace.isDue()) await pace.breathe();
-    }
-    return messages;
   }
 
   #requestOf(messages: readonly Message[], originOf: OriginOf): HostRequest {

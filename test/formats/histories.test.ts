@@ -287,6 +287,17 @@ describe("OpenAI", () => {
     expect(view.at(-6)).toEqual({ ...history.at(-6), id: undefined });
   });
 
+  test("a reply that continues another is stored once", async () => {
+    const { harness, create, loop, api } = await setUp(RESPONSES, { agent: "More." });
+    const history = [user("Go."), { role: "assistant", content: "First," }];
+    const { output } = await harness.send(history, async () => ({
+      output: [{ role: "assistant", content: "then." }],
+    }));
+    await harness.send([...history, ...output, user("Go on.")], create);
+    expect(JSON.stringify(loop.messages).match(/First,|then\./g)).toEqual(["First,", "then."]);
+    expect(api.refusals).toEqual([]);
+  });
+
   test("an abandoned custom call gets a result of its own kind", async () => {
     const { harness } = await setUp(RESPONSES);
     const call = { type: "custom_tool_call", call_id: "a", name: "patch", input: "*** Begin" };
