@@ -10,7 +10,12 @@ import { Rota } from "../support/rota.js";
 const FIRST_RATE = 10;
 const SEARCHING_STEP = 1;
 const CREEPING_STEP = 0.05;
-const CUT = 0.7;
+const MOST_GROWTH = 0.1;
+/** Shares of the rate that are left after a cut. */
+const LEAST_CUT = 0.7;
+const DEEPEST_CUT = 0.2;
+/** The rate that was achieved has the pauses in it, so the provider's own is somewhat higher. */
+const HEADROOM = 1.25;
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 16_000;
 /** A `Retry-After` that its own call cannot wait for holds the others back for no longer than this. */
@@ -37,6 +42,7 @@ export class Throttle {
   readonly #waiting = new Rota<Waiter>();
   #rate = FIRST_RATE;
   #step = SEARCHING_STEP;
+  #cutAt = performance.now();
   #pauseMs = 0;
   #nextAt = 0;
   #lastHeldAt = 0;
@@ -74,7 +80,7 @@ export class Throttle {
     const now = performance.now();
     // Calls that were already on their way when the pause began say nothing new about the rate.
     const isNews = this.#pauseMs === 0 || (serial !== undefined && serial >= this.#sentBeforePause);
-    if (isNews) this.#slowDown(serial !== undefined && serial > this.#sentBeforePause);
+    if (isNews) this.#slowDown(serial === undefined ? 0 : serial - this.#sentBeforePause, now);
     const ownMs = isNews ? jittered(this.#pauseMs) : 0;
     const until = Math.min(now + (askedMs ?? ownMs), Math.max(now + LONGEST_LOCKOUT_MS, deadline));
     this.#nextAt = Math.max(this.#nextAt, until + (isNews ? extraMs : 0));
@@ -84,10 +90,15 @@ export class Throttle {
   }
 
   /** If calls got through since the last pause, the rate was too high. If none did, the pause was too short. */
-  #slowDown(didAnyPass: boolean): void {
+  #slowDown(passed: number, now: number): void {
     this.#sentBeforePause = this.#sent;
-    if (didAnyPass) [this.#rate, this.#step] = [this.#rate * CUT, CREEPING_STEP];
-    const longer = didAnyPass ? 0 : this.#pauseMs * 2;
+    if (passed > 0) {
+      const achieved = (passed * 1000) / Math.max(1, now - this.#cutAt);
+      this.#rate = Math.min(this.#rate * LEAST_CUT, Math.max(this.#rate * DEEPEST_CUT, achieved * HEADROOM));
+      this.#step = CREEPING_STEP;
+      this.#cutAt = now;
+    }
+    const longer = passed > 0 ? 0 : this.#pauseMs * 2;
     this.#pauseMs = Math.min(LONGEST_PAUSE_MS, Math.max(FIRST_PAUSE_MS, 1000 / this.#rate, longer));
   }
 
@@ -101,7 +112,7 @@ export class Throttle {
     this.#timer = undefined;
     while (this.#nextAt <= now && !this.#waiting.isEmpty) {
       this.#lastHeldAt = now;
-      this.#rate += Math.min(this.#step, this.#rate * this.#step);
+      this.#rate += Math.min(this.#step, this.#rate * MOST_GROWTH);
       this.#waiting.take()!.answer(this.#letOneGo());
     }
     this.#arm();

@@ -1,6 +1,7 @@
 import { compactionHustle, memoryStore, permissionReviewHustle } from "hustle-runtime";
 import { assessment } from "hustle-runtime/testing";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { Work } from "../../dist/actors/work.js";
 import { script, tempFolder } from "../support/files.js";
 import { user, workLog } from "../support/messages.js";
 import {
@@ -27,6 +28,10 @@ async function runsInEveryState(log) {
     stopping: () => deaf.pass().then(() => assessment()),
     working: heldAt(slow),
   };
+  // A recheck is what keeps a finalizer waiting. With `allowIf`, every allow has one.
+  const recheck = vi.spyOn(Work.prototype, "isEvidenceUnchanged");
+  recheck.mockImplementation(() => disk.pass().then(() => true));
+  onTestFinished(() => recheck.mockRestore());
   const inner = memoryStore();
   // Each write waits for its own release, which leaves one run between its record and its answer.
   const releases = [];
@@ -39,7 +44,10 @@ async function runsInEveryState(log) {
     script: (call) => behaviours[/"input":"(\w+)"/.exec(call.text)[1]](call),
     onClose: () => log.push("onClose"),
     hustleLimits: { blockingConcurrent: 4 },
+    review: { allowIf: () => true },
   });
+  const release = () => [disk, deaf].forEach((held) => held.open());
+  onTestFinished(release);
   const { session, loop } = context;
   const review = (input, options?) =>
     session.reviewPermission({ toolName: "t", input }, options).finally(() => log.push("answered"));
@@ -62,7 +70,7 @@ async function runsInEveryState(log) {
   await settle();
   releases.shift()();
   await settle();
-  return { ...context, verdicts, appended, release: () => [disk, deaf].forEach((held) => held.open()) };
+  return { ...context, verdicts, appended, release };
 }
 
 test("shutdown closes, cancels and drains runs in every state, and only then tears down", async () => {
