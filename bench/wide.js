@@ -14,6 +14,7 @@ import { hookCases } from "./wide/hook.js";
 import { serverCases } from "./wide/servers.js";
 import { sessionCases } from "./wide/sessions.js";
 import { toolCases } from "./wide/tools.js";
+import { trafficCases } from "./wide/traffic.js";
 
 const { values, positionals: names } = parseArgs({
   allowPositionals: true,
@@ -50,6 +51,7 @@ for (const { name, size, unit, prepare } of [
   ...reviewCases,
   ...recallCases(messages),
   ...toolCases,
+  ...trafficCases,
   ...adapterCases,
   ...formatCases,
   ...hookCases,

@@ -11,7 +11,10 @@ import { instrument } from "./mutants.js";
 const FOLDERS = ["actors", "lanes", "supervisor", "conversation", "facilities/review"];
 /** The tests that answer for each part of the source, the likeliest killers first. The first match counts. */
 const SUITES = [
-  [/^(actors|lanes)\/|^supervisor\/supervisor\.ts/, ["tree/supervision", "tree/", "inference/replies"]],
+  [
+    /^(actors|lanes)\/|^supervisor\/supervisor\.ts/,
+    ["tree/invocations", "tree/supervision", "tree/", "inference/replies"],
+  ],
   [/^supervisor\//, ["supervisor/", "tree/", "conversation/", "facilities/context"]],
   [/^conversation\//, ["conversation/", "supervisor/loop", "supervisor/fork", "facilities/"]],
   [/^facilities\/review\//, ["facilities/review", "conversation/histories"]],

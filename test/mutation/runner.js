@@ -35,6 +35,7 @@ async function attempt(test, mutant, limits) {
     });
   const onStray = () => current.fail((current.hadStray = true));
   process.on("unhandledRejection", onStray).on("uncaughtException", onStray);
+  for (const hook of TestRunner.getSuiteHooks(test.file).beforeEach) await step(() => hook(test.context));
   await step(TestRunner.getTestFn(test));
   for (const hook of test.onFinished?.splice(0).reverse() ?? []) await step(() => hook(test.context));
   await new Promise(setImmediate);

@@ -1,6 +1,6 @@
 import { compactionHustle, permissionReviewHustle } from "hustle-runtime";
 import { expect, test } from "vitest";
-import { Actor } from "../../src/actors/actor.js";
+import { Actor } from "../../dist/actors/actor.js";
 import { workLog } from "../support/messages.js";
 import { agreeable, gate, heldAt, LS, settle, testRig, testSession } from "../support/rig.js";
 

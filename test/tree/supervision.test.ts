@@ -60,10 +60,11 @@ test("a run that crashes once it has answered is left as it is", async () => {
 
 test("a run that crashes again while it is settled still answers, and frees its place", async () => {
   vi.useFakeTimers();
-  const { session } = await testSession();
+  const { session, audit, faults } = await testSession();
   breakOn(Run, ["turn", "settle"]);
   expect(await soon(session.reviewPermission(LS))).toMatchObject(failedByBug);
-  expect([runsOf(session), vi.getTimerCount()]).toEqual([[], 0]);
+  expect([runsOf(session), faults, vi.getTimerCount()]).toEqual([[], [], 0]);
+  expect((await audit()).map(({ type }) => type)).toEqual(["HustleStarted"]);
 });
 
 test.each([

@@ -89,7 +89,10 @@ test("a failure gives its kind, and not the provider's words", async () => {
   const { session } = await testSession({ script: httpError(400, { message: "PRIVATE" }) });
   await session.reviewPermission(LS);
   expect(outline()).toEqual([`${RUN} > chat scripted > 400`, `${RUN} > provider_error`]);
-  expect(named(RUN).attributes["hustle.stage"]).toBe("inference");
+  expect(named(RUN).attributes).toMatchObject({
+    "hustle.stage": "inference",
+    "gen_ai.request.model": "scripted",
+  });
   for (const { status, events } of spans()) {
     expect([status, events]).toEqual([{ code: SpanStatusCode.ERROR }, []]);
   }
