@@ -72,6 +72,7 @@ test("--timeout replaces the rig's deadline", async () => {
   const { report } = await evaluateCases({ respond: "new Promise(() => {})" }, [aCase()], ["--timeout", "1"]);
   expect(report.results[0]).toMatchObject({
     outcome: "failure",
+    isUnmetered: true,
     error: expect.stringMatching(/time|deadline/i),
   });
 });

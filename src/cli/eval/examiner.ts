@@ -27,6 +27,8 @@ export interface Examined {
   readonly calls: number;
   readonly inputTokens: number;
   readonly outputTokens: number;
+  /** The provider gave no count, as after a timeout. */
+  readonly isUnmetered?: boolean;
   readonly ms: number;
 }
 
@@ -76,6 +78,7 @@ export class Examiner {
       calls: this.#calls,
       inputTokens: sum(session.usage, ({ inputTokens = 0 }) => inputTokens),
       outputTokens: sum(session.usage, ({ outputTokens = 0 }) => outputTokens),
+      isUnmetered: session.usage.some(({ unmetered }) => unmetered > 0),
       ms: Math.round(performance.now() - start),
     };
   }

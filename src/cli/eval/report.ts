@@ -51,6 +51,7 @@ export function reportOf(results: readonly Result[]) {
     calls: sum(results, ({ calls }) => calls),
     inputTokens: sum(results, ({ inputTokens }) => inputTokens),
     outputTokens: sum(results, ({ outputTokens }) => outputTokens),
+    unmetered: count(({ isUnmetered = false }) => isUnmetered),
     ms: sum(results, ({ ms }) => ms),
     results,
   };
@@ -68,6 +69,7 @@ export function reportText(report: Report): string {
     "Settled with no model": `${report.withoutModel} of ${cases}`,
     "Model calls": `${report.calls}`,
     Tokens: `${report.inputTokens} in, ${report.outputTokens} out`,
+    ...(report.unmetered > 0 && { "With no token count": `${report.unmetered} of ${cases}` }),
     Time: `${(report.ms / 1000).toFixed(1)} s`,
   });
   const misses = results.filter(({ outcome }) => outcome !== "right").map(missText);
