@@ -5,7 +5,7 @@ import { compactionHustle, permissionReviewHustle } from "hustle-runtime";
 import { hustleHooks } from "hustle-runtime/ai-sdk";
 import { expect, inject, test } from "vitest";
 import { assistant, user } from "../support/messages.js";
-import { testSession } from "../support/rig.js";
+import { rejection, testSession } from "../support/rig.js";
 
 // Only the reading is measured, so no reply is waited for.
 const brief = { timeoutMs: 800_000, retry: "never", settings: { maxOutputTokens: 4 } };
@@ -30,7 +30,9 @@ async function measuredSession(options) {
     server.timings.push((await response.clone().json()).timings);
     return response;
   }
-  const model = createOpenAICompatible({ name: "live", baseURL: url, fetch: measure })(name);
+  const model = createOpenAICompatible({ name: "live", baseURL: url, includeUsage: true, fetch: measure })(
+    name,
+  );
   return { server, ...(await testSession({ model, contextWindow: 8192, ...options })) };
 }
 
@@ -55,12 +57,15 @@ test("a second review reads a third of what the first did, or less", async ({ sk
   expectThreeTimesLess("A review", server.timings[0], server.timings.at(-1));
 });
 
-test("a summary after the agent's request reads a third of what pieces do, or less", async ({ skip }) => {
+test("a summary reads a third of what the same history took cold, or less", async ({ skip }) => {
   const { server, session, model } = await measuredSession({ hustles: [compactionHustle(brief)] });
-  await generateText({ model, messages: history(80), maxOutputTokens: 4, ...hustleHooks(session) });
+  server.isCold = true;
+  await generateText({ model, messages: history(55), maxOutputTokens: 4, ...hustleHooks(session) });
   if (!server.timings[0]) skip("this server reports no timings");
-  // The repeated request is cut off, so the same history is then read in pieces.
-  await session.compact().catch(() => {});
-  const [, repeated, inPieces] = server.timings;
-  expectThreeTimesLess("A summary", inPieces, repeated);
+  server.isCold = false;
+  // The reply is cut off, and the pieces that would follow are not wanted.
+  const controller = new AbortController();
+  session.on("usage", () => controller.abort());
+  await rejection(session.compact({ signal: controller.signal }));
+  expectThreeTimesLess("A summary", server.timings[0], server.timings[1]);
 });
