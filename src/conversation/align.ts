@@ -1,5 +1,6 @@
 /** Finds a host's messages among ours. Both keep their order, and the host may have left any of ours out. */
 import { paced } from "../support/async.js";
+import { textOf } from "../transcript/message.js";
 import { isHeld, type Entry } from "./history.js";
 import type { HostHistory } from "./host-history.js";
 import { isEmpty, isTraffic, mayBeSameMessage } from "./likeness.js";
@@ -30,6 +31,16 @@ export async function align(
   const pace = paced();
   const pairs: Pair[] = [];
   const matches = (at: number, their: number) => host.is(indexes[their]!, ours[at]!);
+
+  /** "Keep the backup of May 1" is not "Keep the backup of June 1", unless the same reply follows both. */
+  function pairsUp(at: number, their: number): boolean {
+    if (!matches(at, their)) return false;
+    const { message } = ours[at]!;
+    const index = indexes[their]!;
+    if (message.role !== "user" || host.equals(index, message)) return true;
+    if (textOf(message) === textOf(host.message(index))) return true;
+    return nextHeld(at + 1) < ours.length && their + 1 < indexes.length && goesOn(at, their);
+  }
 
   function nextHeld(from: number): number {
     let at = from;
@@ -69,14 +80,16 @@ export async function align(
   async function search(from: number, their: number): Promise<number | undefined> {
     const held = nextHeld(from);
     for (let at = held; at < ours.length; at = nextHeld(at + 1)) {
-      if (matches(at, their)) return at;
+      if (pairsUp(at, their)) return at;
       if (!isTraffic(ours[at]!.message)) break;
       if (pace.isDue()) await pace.breathe();
     }
     if (held < ours.length && isReworded(held, their)) return held;
+    // What was pruned may be back. Were that not tried first, each such message would cost a pass over all.
+    if (from < held && pairs.length > 0 && pairsUp(from, their) && goesOn(from, their)) return from;
     for (const wantsHeld of [true, false]) {
       for (let at = from; at < ours.length; at++) {
-        if (isHeld(ours[at]!) === wantsHeld && matches(at, their) && goesOn(at, their)) return at;
+        if (isHeld(ours[at]!) === wantsHeld && pairsUp(at, their) && goesOn(at, their)) return at;
         if (pace.isDue()) await pace.breathe();
       }
     }
@@ -88,7 +101,7 @@ export async function align(
     if (from === ours.length) return { pairs, unpaired: indexes.slice(their) };
     // What the host had let go of is expected only right after another such message.
     const isExpected = isHeld(ours[from]!) || (pairs.length > 0 && !isHeld(pairs.at(-1)!.entry));
-    const isNext = isExpected && matches(from, their);
+    const isNext = isExpected && pairsUp(from, their);
     if (!isNext && isEmpty(host.message(index))) continue;
     const at = isNext ? from : await search(from, their);
     if (at === undefined) {

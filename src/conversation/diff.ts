@@ -72,10 +72,12 @@ export async function diff(
   const rewound = history.slice(length);
   const isRelated = covered > 0 || pairs.some(({ entry }) => entry.message.role !== "system");
   if (rewound.length > 0) {
+    // A fixed preamble before each new prompt is no edit.
+    const hasReplyInCommon = covered > 0 || pairs.some(({ entry }) => entry.message.role === "assistant");
     const isByUser =
       mayTakeBack &&
       !moves.some(({ presence }) => presence === "left") &&
-      (unpaired.length === 0 || (isRelated && replacesWords(rewound, host, unpaired[0]!)));
+      (unpaired.length === 0 || (hasReplyInCommon && replacesWords(rewound, host, unpaired[0]!)));
     const keepsWords = !isByUser && rewound.some(({ origin }) => origin === "user");
     batch.push({
       type: "Rewind",

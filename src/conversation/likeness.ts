@@ -3,12 +3,16 @@ import { isPlainObject, sameData } from "../support/data.js";
 import { isAttachment } from "../transcript/attachments.js";
 import { partsOf, textOf, type Message, type Part, type ToolCallPart } from "../transcript/message.js";
 
+const MONTHS = "January February March April May June July August September October November December".split(
+  " ",
+);
+const MONTH = `(${MONTHS.flatMap((month) => [month, month.slice(0, 3)]).join("|")})`;
 const DATE_OR_TIME = new RegExp(
   [
-    /\d{1,4}[-/.]\d\d?[-/.]\d{2,4}T?/.source,
-    /\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?/.source,
+    /\b(\d{4}[-/]\d\d?[-/]\d\d?T?|\d\d?[-/.]\d\d?[-/.]\d{4})/.source,
+    /\d\d?:\d\d(:\d\d(\.\d+)?)?(\s?[AP]M)?/.source,
     /\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun)([a-z]{0,3}day)?\b/.source,
-    /\b(\d\d? )?(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}( \d\d?\b)?,?( \d{4})?/.source,
+    `\\b(\\d\\d? ${MONTH}|${MONTH} \\d\\d?(st|nd|rd|th)?)\\b,?( \\d{4})?`,
   ].join("|"),
   "g",
 );

@@ -22,7 +22,7 @@ const CUT_SLACK = 3;
 const ESTIMATE_MARGIN = 1.5;
 /** What a chat template puts around one call or result. */
 const PART_TOKENS = 32;
-const PADDING = " This sentence only makes the message longer.";
+const PADDING = "It only makes the message longer";
 /** The least that all providers take. */
 const MIN_OUTPUT_TOKENS = 16;
 
@@ -103,8 +103,14 @@ function padded(prompt: readonly PromptMessage[]): PromptMessage[] {
   return prompt.map((message) => {
     if (message.role !== "user") return message;
     const [input, ...rest] = message.content;
-    return { ...message, content: [{ ...input!, text: input!.text + PADDING }, ...rest] };
+    return { ...message, content: [{ ...input!, text: longer(input!.text) }, ...rest] };
   });
+}
+
+/** An input that is a JSON object stays one. */
+function longer(input: string): string {
+  const isObject = input.startsWith('{"') && input.endsWith("}");
+  return isObject ? `${input.slice(0, -1)},"padding":"${PADDING}"}` : `${input} Padding: ${PADDING}.`;
 }
 
 /** Whether the count is so low that the server cannot have read the whole prompt. */

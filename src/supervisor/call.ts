@@ -40,6 +40,10 @@ export class Call {
     this.#options = options;
   }
 
+  get loopId(): string {
+    return this.#loop.id;
+  }
+
   get isOvertaken(): boolean {
     return this.#hasBegun && this.#loop.latestCall !== this;
   }
@@ -127,6 +131,10 @@ export class Call {
     const { length, rewinds, view } = this.#sent;
     const facts = { length, rewinds, estimated: view.tokens, sentAt: this.#sentAt, usage };
     this.#loop.compactor.remember(request && { ...request, ...facts });
+  }
+
+  hasUsedApproval(key: string): boolean {
+    return this.#loop.hasUsedApproval(key);
   }
 
   /** A request that is sent twice carries the same approval twice. */

@@ -182,10 +182,14 @@ export class LoopRuntime implements FacilityLoop {
     });
   }
 
+  hasUsedApproval(key: string): boolean {
+    return this.#session.scope.state.usedApprovals.has(key);
+  }
+
   /** Resolves to false if this approval has been used before. */
   useApproval(key: string): Promise<boolean> {
     return this.#queue.exclusive(async (write) => {
-      if (this.#session.scope.state.usedApprovals.has(key)) return false;
+      if (this.hasUsedApproval(key)) return false;
       await write({ records: [{ type: "ApprovalUsed", key }] });
       return true;
     });

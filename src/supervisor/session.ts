@@ -4,6 +4,7 @@ import type { CompactRequest, CompactResult } from "../facilities/compaction/com
 import { unavailable, type Action, type Verdict } from "../facilities/review/assessment.js";
 import { REVIEW } from "../facilities/review/definition.js";
 import { recordAnswer, type PersonsAnswer } from "../facilities/review/record.js";
+import { hasAskedAbout } from "../facilities/review/rulings.js";
 import { oneLine } from "../facilities/title/read-title.js";
 import { writeTitle } from "../facilities/title/title.js";
 import type { HustleStarted } from "../journal/records.js";
@@ -83,6 +84,11 @@ export class Session {
   /** @internal */
   get hasReviewer(): boolean {
     return this.#runtime.scope.specs.has(REVIEW);
+  }
+
+  /** @internal */
+  hasAskedAbout(action: Action, { id }: Loop): boolean {
+    return hasAskedAbout(this.#runtime.scope, this.#runtime.loops.find(id), action);
   }
 
   /** A title set here is never replaced by a generated one. */

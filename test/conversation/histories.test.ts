@@ -75,6 +75,17 @@ describe("words that go out of sight", () => {
     expect([loop.messages, (await restored()).loop().messages]).toEqual([passed, passed]);
   });
 
+  test.each([
+    ["differ in a date", "Keep the backup of 2026-01-01.", "Keep the backup of 2026-02-01.", []],
+    ["differ in a name", "Never email Mark.", "Never email Jane.", []],
+    ["follow a fixed preamble", "Never push.", "Ship it.", [user("You work on the parser.")]],
+  ])("are not replaced by a new prompt if the two %s", async (_, first, second, preamble) => {
+    const { loop, briefText } = await hosted();
+    await loop.sync([...preamble, user(first), assistant("Fine.")]);
+    await loop.sync([...preamble, user(second)]);
+    expect(await briefText()).toContain(first);
+  });
+
   test("stay in the stored history, and come back with the host's", async () => {
     const { loop, stored, briefText } = await hosted();
     await loop.sync(history);

@@ -48,6 +48,24 @@ describe("two calls at once", () => {
     expect(await stored()).toEqual([user("B"), assistant("Re: B")]);
   });
 
+  test("on shared hooks the older runs no tool, though the server gives every call the same id", async () => {
+    const [thinking, working] = [gate(), gate()];
+    const script = async ({ prompt, text }) => {
+      if (text === "A") await thinking.pass();
+      return prompt.length > 1 ? "Done." : { calls: [{ ...bash(text).calls[0], toolCallId: "call_0" }] };
+    };
+    const { session, settings, ran } = await agent({ script, execute: () => working.pass() });
+    const shared = new ToolLoopAgent({ ...settings, ...hustleHooks(session) });
+    const older = rejection(shared.generate({ prompt: "A" }));
+    await thinking.reached;
+    const newer = shared.generate({ prompt: "B" });
+    await working.reached;
+    thinking.open();
+    expect((await older).reason).toBe("overtaken");
+    working.open();
+    expect([(await newer).text, ran]).toEqual(["Done.", ["B"]]);
+  });
+
   test("a request that comes while a tool is at work is no subagent, and stops the older call", async () => {
     const held = gate();
     const { send, ran } = await agent({
@@ -75,6 +93,25 @@ test.each([{}, { telemetry: { isEnabled: false } }])(
     await send([user("delegate")], undefined, more);
     expect(refused.message).toContain("spawnLoop");
     expect([ran, (await stored())[0]]).toEqual([["delegate", "echo own"], user("delegate")]);
+  },
+);
+
+test.each([generateText, streamText])(
+  "a subagent that its tool leaves running is refused too (%#)",
+  async (way) => {
+    const later = gate();
+    let stray: Promise<Error>;
+    const { send, session, settings, stored } = await agent({
+      execute: () => void (stray = rejection(later.pass().then(() => send([user("echo stray")])))),
+    });
+    await (
+      await way({ ...settings, messages: [user("delegate")], ...hustleHooks(session) })
+    ).text;
+    later.open();
+    expect([(await stray).message, (await stored())[0]]).toEqual([
+      expect.stringContaining("spawnLoop"),
+      user("delegate"),
+    ]);
   },
 );
 

@@ -3,8 +3,14 @@ import { addNotificationMetadata, AIMessage, HumanMessage, ToolMessage } from "@
 import { Command, MemorySaver } from "@langchain/langgraph";
 import { hustleMiddleware } from "hustle-runtime/langchain";
 import { assessment, scriptedModel } from "hustle-runtime/testing";
-import { createAgent, createMiddleware, tool, toolRetryMiddleware } from "langchain";
-import { describe, expect, test } from "vitest";
+import {
+  createAgent,
+  createMiddleware,
+  humanInTheLoopMiddleware,
+  tool,
+  toolRetryMiddleware,
+} from "langchain";
+import { describe, expect, test, vi } from "vitest";
 import { asChatModel } from "../../examples/support/as-chat-model.js";
 import { bash, commandInput, sideScript } from "../support/agents.js";
 import { gate, rejection, testSession } from "../support/rig.js";
@@ -98,6 +104,31 @@ describe("beside other middleware", () => {
     expect(ran).toEqual([]);
     await agent.invoke(new Command({ resume: { decisions: [{ type: "approve" }] } }), on("t"));
     expect(ran).toEqual(["rm -r a"]);
+  });
+
+  const decide = (type) => new Command({ resume: { decisions: [{ type }] } });
+
+  test("an approval holds through another middleware's interrupt", async () => {
+    const { session, agentWith, ran } = await agents();
+    const agent = agentWith([
+      humanInTheLoopMiddleware({ interruptOn: { bash: true } }),
+      hustleMiddleware(session),
+    ]);
+    await agent.invoke(say("rm -r a"), on("t"));
+    await agent.invoke(decide("approve"), on("t"));
+    const { __interrupt__: more } = await agent.invoke(decide("approve"), on("t"));
+    expect([more, ran]).toEqual([undefined, ["rm -r a"]]);
+  });
+
+  test("a rejection is heard after a restart, though only a misspelt name had the call reviewed", async () => {
+    const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+    const { session, agentWith, ran } = await agents();
+    const saved = { checkpointer: new MemorySaver() };
+    const started = () => agentWith([hustleMiddleware(session, { review: ["bsah"] })], saved);
+    await started().invoke(say("rm -r a"), on("t"));
+    await started().invoke(decide("reject"), on("t"));
+    warn.mockRestore();
+    expect(ran).toEqual([]);
   });
 
   test("a tool's error still reaches the model, and middleware that retries, with one review", async () => {

@@ -1,8 +1,9 @@
 /** The verdicts that need no model, in their order. All is read from the journal's fold and the findings. */
 import type { Answer } from "../../conversation/consent.js";
 import { deepFreeze } from "../../support/data.js";
-import type { Assessment, Rule, Verdict } from "./assessment.js";
-import { workspaceKey, type Case, type Ruling } from "./case.js";
+import type { FacilityLoop, FacilitySession } from "../facility.js";
+import type { Action, Assessment, Rule, Verdict } from "./assessment.js";
+import { snapshotAction, workspaceKey, type Case, type Ruling } from "./case.js";
 import { describedAs } from "./options.js";
 import { limitExceeded } from "./policy.js";
 
@@ -38,6 +39,12 @@ export function objectionTo(review: Case): Verdict | undefined {
   const leave = earlier && standingLeave(review);
   const isAnswered = leave && (leave.toolCallId ?? action.toolCallId) === action.toolCallId;
   return earlier && !isAnswered ? ({ decision: "ask", ...earlier } as Verdict) : undefined;
+}
+
+/** Whether a review of this call has ended in an "ask" that stands. */
+export function hasAskedAbout(session: FacilitySession, loop: FacilityLoop, given: Action): boolean {
+  const { deed, callKey = "" } = snapshotAction(given);
+  return Boolean(session.state.asks.get(callKey) ?? loop.root.conversation.consent.standingRefusal(deed));
 }
 
 function allowingRule(review: Case): Rule | undefined {

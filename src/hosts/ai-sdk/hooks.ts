@@ -10,7 +10,7 @@ import type { Session } from "../../supervisor/session.js";
 import { adapterShape, type AdapterOptions } from "../adapter-options.js";
 import { Harness } from "../harness.js";
 import { ReviewChoice } from "../review-choice.js";
-import { enclosingTools, followedCalls } from "../subagents.js";
+import { followedCalls, insideToolOf, nesting, type Nesting } from "../subagents.js";
 import { approvalOf, decide, type Approval } from "./approval.js";
 import { stepMiddleware } from "./middleware.js";
 import { claimRecall } from "./recall-tool.js";
@@ -50,6 +50,7 @@ interface Generation {
 interface OpenStep {
   readonly call: Call;
   readonly history: ModelMessage[];
+  readonly view: ModelMessage[];
   readonly reply: Reply;
 }
 
@@ -71,14 +72,14 @@ export function hustleHooks(session: Session, options?: HookOptions): HustleHook
   const resumed = new WeakMap<ModelMessage[], Call>();
   let open: OpenStep[] = [];
   let isStepEndHeard = false;
-  followTools();
+  followSpans();
 
   function generationOf({ stepNumber, initialMessages }: StepStart): Generation {
     const known = stepNumber > 0 ? generations.get(initialMessages) : undefined;
     const generation = known ?? { call: resumed.get(initialMessages) ?? harness.begin(), steering: [] };
     resumed.delete(initialMessages);
     generations.set(initialMessages, generation);
-    if (enclosingTools.getStore()) followedCalls.add(generation.call);
+    follow(generation.call);
     return generation;
   }
 
@@ -94,7 +95,7 @@ export function hustleHooks(session: Session, options?: HookOptions): HustleHook
     const call = resumed.get(messages) ?? harness.begin();
     await call.useApproval(key, toolCall.toolName);
     resumed.set(messages, call);
-    if (enclosingTools.getStore()) followedCalls.add(call);
+    follow(call);
     await call.store(messages);
     call.requireLatest();
     call.toolsAtWork.add(toolCall.toolCallId);
@@ -106,11 +107,11 @@ export function hustleHooks(session: Session, options?: HookOptions): HustleHook
       const { call } = generation;
       const history = historyOf(start, generation);
       const messages = modelMessages.apply(await call.plan(history, signal), history) as ModelMessage[];
-      const step = { call, history, reply: new Reply() };
+      const step = { call, history, view: messages, reply: new Reply() };
       open = [...open.filter((other) => other.call !== call).slice(1 - MAX_OPEN_STEPS), step];
       const { model } = start;
       if (typeof model === "string") return { messages, model };
-      const middleware = stepMiddleware({ ...step, view: messages, onReply: () => onReply(step) });
+      const middleware = stepMiddleware({ ...step, onReply: () => onReply(step) });
       return { messages, model: wrapLanguageModel({ model, middleware }) };
     },
 
@@ -118,7 +119,7 @@ export function hustleHooks(session: Session, options?: HookOptions): HustleHook
       const key = approvalOf(approval);
       if (key !== undefined) return resume(approval, key).then(() => "user-approval");
       const { toolCallId } = approval.toolCall;
-      const { call } = open.findLast(({ reply }) => reply.calls(toolCallId)) ?? open.at(-1) ?? {};
+      const { call } = stepOf(approval, open) ?? {};
       call?.requireLatest();
       const review: Parameters<typeof decide>[1] = (action) => harness.reviewFor(call, action, signal);
       const status = await decide(approval, review, choice, onAsk, harness.loop);
@@ -151,18 +152,29 @@ function historyOf(start: StepStart, generation: Generation): ModelMessage[] {
   return history;
 }
 
-interface Span {
-  readonly type: string;
-  readonly event: { readonly toolCall?: { readonly toolCallId: string } };
+/** Lets the tools of `call` know whose they are. */
+function follow(call: Call): void {
+  const current = nesting.getStore();
+  if (!current) return;
+  current.call = call;
+  followedCalls.add(call);
 }
 
-/** The AI SDK runs each tool in a span of its tracing channel, unless its telemetry has been turned off. */
-function followTools(): void {
-  tracingChannel<readonly string[], Span>("ai:telemetry").start.bindStore(
-    enclosingTools,
-    ({ type, event }) => {
-      const enclosing = enclosingTools.getStore() ?? [];
-      return type === "executeTool" && event.toolCall ? [...enclosing, event.toolCall.toolCallId] : enclosing;
-    },
-  );
+/** The AI SDK runs each call and each tool in a span of its tracing channel, unless its telemetry is turned off. */
+function followSpans(): void {
+  tracingChannel<Nesting, { type: string }>("ai:telemetry").start.bindStore(nesting, ({ type }) => {
+    const current = nesting.getStore() ?? { enclosing: [] };
+    if (type === "executeTool") return insideToolOf(current.call);
+    return type === "generateText" || type === "streamText" ? { enclosing: current.enclosing } : current;
+  });
+}
+
+/** Servers reuse call ids, so where calls overlap on one set of hooks, the messages and the input decide too. */
+function stepOf({ toolCall, messages }: Approval, open: readonly OpenStep[]): OpenStep | undefined {
+  const signs: ((step: OpenStep) => boolean)[] = [
+    ({ reply }) => reply.calls(toolCall.toolCallId),
+    ({ view }) => messages.includes(view.at(-1)!),
+    ({ reply }) => reply.calls(toolCall.toolCallId, toolCall.input),
+  ];
+  return signs.reduce((steps, sign) => (steps.some(sign) ? steps.filter(sign) : steps), open).at(-1);
 }

@@ -1,4 +1,5 @@
 import { readUsage } from "../../inference/usage.js";
+import { sameData } from "../../support/data.js";
 import type { Message, ProviderOptions } from "../../transcript/message.js";
 
 /** A part of a model's result, of its stream, or of the step that the AI SDK makes of either. */
@@ -57,8 +58,12 @@ export class Reply {
     }
   }
 
-  calls(toolCallId: string): boolean {
-    return this.#calls.some((call) => call.toolCallId === toolCallId);
+  /** Whether it makes a call with this id, and with this input if one is given. */
+  calls(toolCallId: string, input?: unknown): boolean {
+    return this.#calls.some(
+      (call) =>
+        call.toolCallId === toolCallId && (input === undefined || sameData(parsed(call.input), input)),
+    );
   }
 
   /** Whether a step's content is this reply's. */

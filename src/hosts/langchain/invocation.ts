@@ -12,13 +12,15 @@ import type { AdapterOptions } from "../adapter-options.js";
 import { Harness } from "../harness.js";
 import { objectionOf } from "../objection.js";
 import { ReviewChoice } from "../review-choice.js";
-import { followedCalls } from "../subagents.js";
+import { followedCalls, insideToolOf, nesting } from "../subagents.js";
 import { langChainMessages, REJECTED } from "./messages.js";
 
 export type Interrupt = (request: HITLRequest) => unknown;
 
-type Tools = ReadonlyMap<string, string | undefined>;
+export type Tools = ReadonlyMap<string, string | undefined>;
 type IdentifiedAction = Action & { readonly toolCallId: string };
+
+type Stage = "reply" | "tool";
 
 interface Objection {
   readonly action: IdentifiedAction;
@@ -30,18 +32,20 @@ const personsAnswer = z.object({
 });
 
 export class Invocation {
+  readonly #session: Session;
   readonly #harness: Harness<BaseMessage>;
   readonly #call: Call;
   readonly #choice: ReviewChoice;
   readonly #onAsk: AdapterOptions["onAsk"];
   /** Digests of the latest reply's calls that may run. */
   readonly #cleared = new Set<string>();
-  /** The agent's tools, and the description of each. They are not known on a resume. */
+  /** The agent's tools, and the description of each. */
   #tools: Tools | undefined;
-  /** Tells one reply from another with the same calls. */
-  #place = 0;
+  /** After a resume, what tells the reply from any other with the same calls. */
+  #resumed: unknown;
 
   constructor(session: Session, { review, onAsk, ...options }: AdapterOptions) {
+    this.#session = session;
     this.#harness = new Harness(session, { ...options, format: langChainMessages });
     this.#choice = new ReviewChoice(review, session.hasReviewer);
     this.#onAsk = onAsk;
@@ -71,29 +75,41 @@ export class Invocation {
   ): Promise<Response> {
     this.#cleared.clear();
     this.#tools = tools;
-    this.#place = messages.length + 1;
+    this.#resumed = undefined;
     return this.#harness.step(this.#call, messages, send, signal, repeatable);
   }
 
-  async resume(messages: BaseMessage[]): Promise<this> {
-    this.#place = messages.length;
+  async resume(messages: BaseMessage[], tools: Tools | undefined): Promise<this> {
+    const at = messages.findLastIndex(({ type }) => type === "ai");
+    this.#resumed = [this.loop.id, at, messages[at]?.id ?? null];
+    this.#tools = tools;
     await this.#call.store([...langChainMessages.read(messages)]);
     return this;
   }
 
-  /** Reviews those of `calls` that are not cleared yet, and asks the person if it must. Returns the refusals. */
+  runTool<Result>(run: () => Result): Result {
+    return nesting.run(insideToolOf(this.#call), run);
+  }
+
+  /**
+   * Reviews those of `calls` that are not cleared yet, and asks the person if it must. Returns the refusals. `stage`
+   * says whether these are all of a reply's calls, or one that is about to run.
+   */
   async clear(
     calls: readonly ToolCall[],
+    stage: Stage,
     { signal, interrupt }: { signal?: AbortSignal; interrupt?: Interrupt },
   ): Promise<ToolMessage[]> {
     const actions = calls
       .map(({ id = "", name, args }) => ({ toolCallId: id, toolName: name, input: args }))
       .filter((action) => !this.#cleared.has(digestOf(action)));
-    const objections = (await Promise.all(actions.map((action) => this.#object(action, signal)))).flat();
+    const objections = (
+      await Promise.all(actions.map((action) => this.#object(action, stage, signal)))
+    ).flat();
     const refusals =
       this.#onAsk === "deny"
         ? objections.map(({ action, reason }) => refusal(action, reason))
-        : await this.#askPerson(objections, interrupt!);
+        : await this.#askPerson(objections, stage, interrupt!);
     this.#call.requireLatest();
     for (const action of actions) {
       if (refusals.some(({ tool_call_id: id }) => id === action.toolCallId)) continue;
@@ -103,8 +119,16 @@ export class Invocation {
     return refusals;
   }
 
-  async #object(action: IdentifiedAction, signal: AbortSignal | undefined): Promise<Objection[]> {
-    if (!this.#choice.includes(action, this.#tools && [...this.#tools.keys()])) return [];
+  async #object(
+    action: IdentifiedAction,
+    stage: Stage,
+    signal: AbortSignal | undefined,
+  ): Promise<Objection[]> {
+    // Another interrupt, such as the tool's own, has come between the person's approval and the tool.
+    if (stage === "tool" && this.#call.hasUsedApproval(this.#approvalKey(action, "reply"))) return [];
+    // Whatever made this call be asked about, the person's answer to it must be heard.
+    const isAwaited = this.#resumed !== undefined && this.#session.hasAskedAbout(action, this.loop);
+    if (!isAwaited && !this.#choice.includes(action, this.#tools && [...this.#tools.keys()])) return [];
     const description = this.#tools?.get(action.toolName);
     const verdict = await this.#harness.reviewFor(this.#call, { ...action, description }, signal);
     if (verdict.decision === "allow") return [];
@@ -115,18 +139,26 @@ export class Invocation {
     return [{ action, reason: objectionOf(verdict, this.#onAsk === "deny" ? "agent" : "person") }];
   }
 
-  async #askPerson(objections: readonly Objection[], interrupt: Interrupt): Promise<ToolMessage[]> {
+  async #askPerson(
+    objections: readonly Objection[],
+    stage: Stage,
+    interrupt: Interrupt,
+  ): Promise<ToolMessage[]> {
     if (objections.length === 0) return [];
     const refusals: ToolMessage[] = [];
     for (const [at, { type, message }] of decisionsOn(objections, interrupt).entries()) {
       const { action } = objections[at]!;
       const approved = type === "approve";
       if (approved) {
-        await this.#call.useApproval(digestOf([this.loop.id, this.#place, action]), action.toolName);
+        await this.#call.useApproval(this.#approvalKey(action, stage), action.toolName);
       } else refusals.push(refusal(action, message ?? "The user rejected this call.", { [REJECTED]: true }));
       await this.#harness.recordAnswer(action, { approved, reason: message });
     }
     return refusals;
+  }
+
+  #approvalKey(action: IdentifiedAction, stage: Stage): string {
+    return digestOf([this.#resumed ?? null, stage, action]);
   }
 }
 

@@ -6,8 +6,7 @@ import { DefinitionError } from "../../errors.js";
 import type { Session } from "../../supervisor/session.js";
 import { Sessions } from "../../supervisor/sessions.js";
 import { adapterShape, type AdapterOptions } from "../adapter-options.js";
-import { enclosingTools } from "../subagents.js";
-import { Invocation, type Interrupt } from "./invocation.js";
+import { Invocation, type Interrupt, type Tools } from "./invocation.js";
 import { isRecallTool, recallingLoop } from "./recall-tool.js";
 import { repeatable } from "./repeatable.js";
 import { asToolFailure } from "./tool-failure.js";
@@ -54,11 +53,14 @@ export function hustleMiddleware(
   const invocations = new WeakMap<BaseMessage, Promise<Invocation>>();
   /** A call of this name waits for `wrapToolCall`, which sees whether it really goes to the recall tool. */
   let recallName: string | undefined;
+  /** The tools of the last model call, and the description of each. A resume has no other way to learn them. */
+  let described: Tools | undefined;
 
   /** After a resume, or a change by other middleware, the reply is new to us, and so its history is handed over. */
   function invocationOf(messages: BaseMessage[], runtime: Runtime): Promise<Invocation> {
     const reply = lastReply(messages)!;
-    const invocation = invocations.get(reply) ?? begin(runtime).then((begun) => begun.resume(messages));
+    const invocation =
+      invocations.get(reply) ?? begin(runtime).then((begun) => begun.resume(messages, described));
     invocations.set(reply, invocation);
     return invocation;
   }
@@ -72,18 +74,13 @@ export function hustleMiddleware(
       const isNewRequest = messages.at(-1)?.type === "human";
       const previous = isNewRequest ? undefined : lastReply(messages);
       const invocation = (previous && invocations.get(previous)) ?? begin(runtime);
-      const described = new Map<string, string | undefined>();
-      for (const { name, description } of tools) {
-        if (typeof name === "string") {
-          described.set(name, typeof description === "string" ? description : undefined);
-        }
-      }
+      const offered = (described = descriptionsOf(tools));
       const send = async (view: BaseMessage[]) => handler({ ...request, messages: view });
       const begun = await invocation;
       recallName = tools.find(isRecallTool)?.name;
       begun.offersRecall(recallName);
       const again = (view: BaseMessage[]) => repeatable(request, view);
-      const response = await begun.step(messages, described, send, runtime.signal, again);
+      const response = await begun.step(messages, offered, send, runtime.signal, again);
       if (AIMessage.isInstance(response)) invocations.set(response, invocation);
       return response;
     },
@@ -96,7 +93,7 @@ export function hustleMiddleware(
         if (calls.length === 0) return undefined;
         const invocation = await invocationOf(messages, runtime);
         const reviewed = calls.filter(({ name }) => name !== recallName || invocation.names(name));
-        const refusals = await invocation.clear(reviewed, runtime);
+        const refusals = await invocation.clear(reviewed, "reply", runtime);
         if (refusals.length === 0) return undefined;
         // With no call left the agent would stop, and a jump to "model" would skip other middleware's checks.
         return { messages: refusals, jumpTo: refusals.length === calls.length ? "tools" : undefined };
@@ -110,14 +107,14 @@ export function hustleMiddleware(
       const isRecall = isRecallTool(request.tool);
       const [refusal] = await invocation.clear(
         isRecall && !invocation.names(toolCall.name) ? [] : [toolCall],
+        "tool",
         runtime,
       );
       if (refusal) return refusal;
-      const enclosing = [...(enclosingTools.getStore() ?? []), toolCall.id ?? ""];
       try {
         return await (isRecall
           ? recallingLoop.run(invocation.loop, () => handler(request))
-          : enclosingTools.run(enclosing, () => handler(request)));
+          : invocation.runTool(() => handler(request)));
       } catch (error) {
         throw asToolFailure(error, toolCall, runtime.signal);
       }
@@ -157,6 +154,16 @@ function onSession(session: Session, given: unknown): (runtime: Runtime) => Prom
     }
     return new Invocation(session, options);
   };
+}
+
+function descriptionsOf(tools: readonly { name?: unknown; description?: unknown }[]): Tools {
+  const named = tools.filter(({ name }) => typeof name === "string");
+  return new Map(
+    named.map(({ name, description }) => [
+      name as string,
+      typeof description === "string" ? description : undefined,
+    ]),
+  );
 }
 
 function threadOf({ configurable }: Runtime): string | undefined {
