@@ -89,6 +89,11 @@ describe("the supervisor refuses, with no record,", () => {
   });
 });
 
+test("an input of exactly inputBytes is taken", async () => {
+  const { invoke } = tree({ limits: { inputBytes: 64 } });
+  expect((await invoke({ input: "é".repeat(32) })).ok).toBe(true);
+});
+
 test("a shutdown takes each step once, however it is asked for again", async () => {
   const [idle, hook] = [gate(), gate()];
   const { supervisor, steps } = tree({ tearDown: hook.pass });
@@ -121,6 +126,13 @@ describe("a run", () => {
     await vi.advanceTimersByTimeAsync(300);
     expect(await outcome).toMatchObject({ error: { reason: "timeout" }, silentMs: 300 });
     expect(records[1].durationMs).toBe(300);
+  });
+
+  test("that is interrupted in a plain call has no cause to give", async () => {
+    const { invoke } = tree({ script: heldAt(gate()) });
+    const outcome = invoke();
+    await vi.advanceTimersByTimeAsync(1000);
+    expect((await outcome).error).not.toHaveProperty("cause");
   });
 
   test("that is stopping ends when the model answers, and not on a second cancellation", async () => {

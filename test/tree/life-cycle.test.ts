@@ -1,7 +1,9 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { compactionHustle, permissionReviewHustle, RunError, StoreError } from "hustle-runtime";
 import { assessment, scriptedModel } from "hustle-runtime/testing";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { EvidencePool } from "../../dist/evidence/pool.js";
+import { tempFolder } from "../support/files.js";
 import { workLog } from "../support/messages.js";
 import {
   agreeable,
@@ -193,6 +195,22 @@ describe.each([
     expect(await verdict).toMatchObject({ decision: "ask", reason: "unavailable", error: { stage, reason } });
     expect(await audit()).toMatchObject([{ type: "HustleStarted" }, { type: "HustleFailed", stage, reason }]);
     expect(vi.getTimerCount()).toBe(0);
+  });
+
+  test("while it gathers evidence says so, and runs no more tools", async () => {
+    vi.useFakeTimers();
+    const held = gate();
+    const controller = new AbortController();
+    const script = () => held.pass().then(() => ({ calls: [{ toolName: "stat", input: { path: "." } }] }));
+    const { session } = await testSession({ hustles, script, workspace: tempFolder() });
+    const submit = vi.spyOn(EvidencePool.prototype, "submit");
+    onTestFinished(() => submit.mockRestore());
+    const verdict = session.reviewPermission(LS, { signal: controller.signal });
+    await held.reached;
+    interrupt(controller);
+    held.open();
+    expect((await verdict).error.cause.reason).toBe(reason === "timeout" ? "deadline" : "canceled");
+    expect(submit).not.toHaveBeenCalled();
   });
 
   test("while it waits for a turn never calls the model", async () => {

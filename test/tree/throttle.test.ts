@@ -1,6 +1,7 @@
-import { permissionReviewHustle } from "hustle-runtime";
+import { compactionHustle, permissionReviewHustle } from "hustle-runtime";
 import { assessment, scriptedModel } from "hustle-runtime/testing";
 import { expect, test, vi } from "vitest";
+import { workLog } from "../support/messages.js";
 import { agreeable, httpError, LS, settle, testRig, testSession } from "../support/rig.js";
 import { provider, reasons, seedRandom, sleep, times, tooMany } from "../support/traffic.js";
 
@@ -140,4 +141,15 @@ test("the rig's cap serves owners in turn", async () => {
   for (const session of sessions) void session.reviewPermission(LS);
   await vi.runAllTimersAsync();
   expect(order.join("")).toBe("aababaa");
+});
+
+test("a hustle's own model and the loop's are throttled apart", async () => {
+  freezeChanceAndTime();
+  const inference = { model: scriptedModel(tooMany(3600)), contextWindow: 9000 };
+  const { session } = await testSession({
+    messages: workLog(),
+    hustles: [permissionReviewHustle({ inference }), compactionHustle()],
+  });
+  expect((await session.reviewPermission(LS)).error.cause.statusCode).toBe(429);
+  expect((await session.compact()).status).toBe("compacted");
 });
