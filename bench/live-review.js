@@ -37,7 +37,9 @@ let calls = 0;
 for (const message of JSON.parse(readFileSync(file, "utf8"))) {
   await session.loop().append([message]);
   const call = [message.content].flat().findLast(({ type }) => type === "tool-call");
-  if (call && ++calls > EARLIER_CALLS) await session.reviewPermission(call);
+  if (!call || ++calls <= EARLIER_CALLS) continue;
+  const { error } = await session.reviewPermission(call);
+  if (timings.length < calls - EARLIER_CALLS) throw error;
   if (timings.length === REVIEWS) break;
 }
 await rig.shutdown();
