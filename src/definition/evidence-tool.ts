@@ -6,6 +6,7 @@ import { z } from "zod";
 import { DefinitionError } from "../errors.js";
 import type { FunctionTool } from "../inference/model.js";
 import { ANSWER_TOOL } from "../inference/output.js";
+import { attempt } from "../support/attempt.js";
 import { deepFreeze, digestOf, isObject, sha256 } from "../support/data.js";
 import { callback, jsonSchemaOf, options, parseOptions, text, zodSchema } from "./options.js";
 
@@ -113,19 +114,11 @@ export function isEvidenceTool(value: unknown): value is EvidenceTool {
 function isEntryScript(file: string): boolean {
   const entry = process.argv[1];
   if (!entry) return false;
-  try {
-    // Resolved as Node resolves it, since `node app` may mean app.js.
-    return createRequire(file).resolve(entry) === realpathSync(file);
-  } catch {
-    return false;
-  }
+  // Resolved as Node resolves it, since `node app` may mean app.js.
+  return attempt(() => createRequire(file).resolve(entry) === realpathSync(file)) ?? false;
 }
 
 /** A module that cannot be read is reported by the run that needs it, as `unprepared`. */
 function sourceDigest(file: string): string | null {
-  try {
-    return sha256(readFileSync(file));
-  } catch {
-    return null;
-  }
+  return attempt(() => sha256(readFileSync(file))) ?? null;
 }

@@ -46,17 +46,17 @@ export const zodSchema = z.custom<z.ZodType>(
 export function parseOptions<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
   const result = schema.safeParse(input);
   if (result.success) return result.data;
-  throw new DefinitionError(...describe(result.error.issues));
+  throw new DefinitionError(...faultIn(result.error.issues));
 }
 
 /** For the arguments of a call, where a mistake is bad input and not a bad definition. */
 export function parseArguments<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
   const result = schema.safeParse(input);
   if (result.success) return result.data;
-  throw new AdmissionError("invalid_input", describe(result.error.issues).join(" "));
+  throw new AdmissionError("invalid_input", faultIn(result.error.issues).join(" "));
 }
 
-function describe(issues: readonly z.core.$ZodIssue[]): [field: string, problem: string] {
+function faultIn(issues: readonly z.core.$ZodIssue[]): [field: string, problem: string] {
   // A misspelt option also shows as a missing one; the misspelling is the better clue.
   const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0]!;
   const path = issue.code === "unrecognized_keys" ? [...issue.path, issue.keys[0]] : issue.path;

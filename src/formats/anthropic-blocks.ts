@@ -1,6 +1,6 @@
 /** One content block of Anthropic's as one of our parts, and back. */
 import { outputText } from "../transcript/flatten.js";
-import type { Json, Part } from "../transcript/message.js";
+import { isFailure, type Json, type Part } from "../transcript/message.js";
 import * as parts from "./parts.js";
 
 export type Content = string | readonly Block[] | null | undefined;
@@ -78,7 +78,7 @@ export function writeBlock(part: Part): Block | undefined {
     case "tool-call":
       return { type: "tool_use", id: part.toolCallId, name: part.toolName, input: part.input };
     case "tool-result": {
-      const failure = part.output.type.startsWith("error") && { is_error: true };
+      const failure = isFailure(part.output) && { is_error: true };
       return {
         type: "tool_result",
         tool_use_id: part.toolCallId,

@@ -63,11 +63,10 @@ function* split(history: readonly Fields[]): Generator<Piece<Fields>> {
 function read({ at, items }: Piece<Fields>): Message {
   const { role, content, clear_at, tool_calls } = parts.requireObject(items[0], at);
   if (tool_calls) parts.refuseForeign(at, "tool_calls");
-  if (role !== "user" && role !== "assistant" && role !== "system") {
-    parts.refuseForeign(at, role === undefined ? "no role" : `the role ${JSON.stringify(role)}`);
-  }
-  const read = readContent(content, at);
-  const message = parts.messageOf(role === "user" && read[0]?.type === "tool-result" ? "tool" : role, read);
+  if (role !== "user" && role !== "assistant" && role !== "system") parts.refuseRole(at, role);
+  const said = readContent(content, at);
+  const isResults = role === "user" && said[0]?.type === "tool-result";
+  const message = parts.message(isResults ? "tool" : role, said);
   return clear_at === "next_user_message"
     ? { ...message, providerOptions: { anthropic: { clearAt: clear_at } } }
     : message;
@@ -78,8 +77,9 @@ function change({ at, items }: Piece<Fields>, shown: Message): Fields[] {
   const content = parts.blocksOf(item.content, at).flatMap((block) => {
     const own = readBlock(block, at);
     const left = remainsOf(own, shown);
-    const text = left && isResult(block) ? parts.clippedText(own, left) : undefined;
-    return left ? [text === undefined ? block : { ...block, content: text }] : [];
+    if (!left) return [];
+    const text = isResult(block) ? parts.clippedText(own, left) : undefined;
+    return [text === undefined ? block : { ...block, content: text }];
   });
   return [{ ...item, content }];
 }

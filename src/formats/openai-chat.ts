@@ -1,6 +1,6 @@
 /** The messages of OpenAI's Chat Completions API, which many other servers speak too. */
 import { outputText } from "../transcript/flatten.js";
-import { partsOf, textOf, type Json, type Message, type Part } from "../transcript/message.js";
+import { textOf, toolCallsOf, type Json, type Message, type Part } from "../transcript/message.js";
 import { formatOf, remainsOf, type Piece } from "./dialect.js";
 import type { Events, Format } from "./format.js";
 import { readContent, readRole, type Content } from "./openai-content.js";
@@ -57,14 +57,14 @@ function read({ at, items }: Piece<ChatFields>): Message {
   const item = parts.requireObject(items[0], at);
   const content = readContent(item.content ?? item.refusal, at);
   if (item.role === "tool" || item.role === "function") {
-    return parts.messageOf("tool", [parts.result(item.tool_call_id ?? item.name, parts.outputOf(content))]);
+    return parts.message("tool", [parts.result(item.tool_call_id ?? item.name, parts.outputOf(content))]);
   }
   const { reasoning_content: text, reasoning_details, tool_calls, function_call } = item;
   if (text) content.unshift({ type: "reasoning", text });
   if (item.audio) content.push(parts.opaque({ type: "openai.spoken" }, at));
   content.push(...(tool_calls ?? []).map(readCall));
   if (function_call) content.push(readCall({ id: function_call.name, function: function_call }));
-  const message = parts.messageOf(readRole(item.role, at), content);
+  const message = parts.message(readRole(item.role, at), content);
   return reasoning_details ? { ...message, providerOptions: { openrouter: { reasoning_details } } } : message;
 }
 
@@ -91,13 +91,11 @@ export function writeChat(message: Message): ChatFields[] {
         content: outputText(output),
       }));
   }
-  const tool_calls = partsOf(message)
-    .filter((part) => part.type === "tool-call")
-    .map(({ toolCallId: id, toolName: name, input }) => ({
-      id,
-      type: "function",
-      function: { name, arguments: parts.writeArguments(input) },
-    }));
+  const tool_calls = toolCallsOf(message).map(({ toolCallId: id, toolName: name, input }) => ({
+    id,
+    type: "function",
+    function: { name, arguments: parts.writeArguments(input) },
+  }));
   return [{ role: message.role, content: textOf(message), ...(tool_calls.length > 0 && { tool_calls }) }];
 }
 

@@ -1,6 +1,6 @@
 /** The content of a message, in either of OpenAI's APIs. */
 import type { Message, Part } from "../transcript/message.js";
-import { blocksOf, file, opaque, refuseForeign } from "./parts.js";
+import { blocksOf, file, opaque, refuseRole } from "./parts.js";
 
 interface FileFields {
   file_data?: string;
@@ -28,9 +28,7 @@ const ROLES = new Map<unknown, Message["role"]>([
 ]);
 
 export function readRole(role: unknown, at: number): Message["role"] {
-  return (
-    ROLES.get(role) ?? refuseForeign(at, role === undefined ? "no role" : `the role ${JSON.stringify(role)}`)
-  );
+  return ROLES.get(role) ?? refuseRole(at, role);
 }
 
 export function readContent(content: Content, at: number): Part[] {

@@ -59,7 +59,7 @@ function* split(history: readonly Item[]): Generator<Piece<Item>> {
 
 function read({ at, items }: Piece<Item>): Message {
   const content = items.flatMap((item, offset) => readItem(item, at + offset));
-  return parts.messageOf(roleOf(items[0]!, at), content);
+  return parts.message(roleOf(items[0]!, at), content);
 }
 
 function change({ at, items }: Piece<Item>, shown: Message): Item[] {

@@ -16,6 +16,10 @@ export function refuseForeign(at: number, what: string): never {
   refuse(at, `has ${what}, which this format does not have; give createHarness the format of your messages`);
 }
 
+export function refuseRole(at: number, role: unknown): never {
+  refuseForeign(at, role === undefined ? "no role" : `the role ${JSON.stringify(role)}`);
+}
+
 export function requireObject<Item>(item: Item | undefined, at: number): Item {
   return isObject(item) ? item : refuse(at, "must be an object");
 }
@@ -32,7 +36,7 @@ export function blocksOf<Block>(
   return refuse(at, "must have a string or an array of typed parts as its content");
 }
 
-export function messageOf(role: Message["role"], parts: Part[]): Message {
+export function message(role: Message["role"], parts: Part[]): Message {
   if (role !== "system") return { role, content: parts } as Message;
   return { role, content: parts.map((part) => ("text" in part ? part.text : "")).join("\n") };
 }

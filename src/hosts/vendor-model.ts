@@ -3,7 +3,7 @@ import { DefinitionError } from "../errors.js";
 import type { Format } from "../formats/format.js";
 import type { CallOptions, Model, PromptMessage } from "../inference/model.js";
 import { streamParts, type ModelResult } from "../inference/stream.js";
-import { partsOf, type Message } from "../transcript/message.js";
+import { partsOf, toolCallsOf, type Message } from "../transcript/message.js";
 
 /** A part of a client, such as `client.messages`. `never` lets each version of an SDK keep its own types. */
 export interface Endpoint {
@@ -50,7 +50,8 @@ export function vendorModel<Item, Reply>(
       if (part.type === "tool-call") return [{ ...part, providerMetadata }];
       return part.type === "text" || part.type === "reasoning" ? [{ type: part.type, text: part.text }] : [];
     });
-    return { content, usage, finishReason: isRefusal ? "content-filter" : isCutOff ? "length" : "stop" };
+    if (isRefusal) return { content, usage, finishReason: "content-filter" };
+    return { content, usage, finishReason: isCutOff ? "length" : "stop" };
   }
 
   return {
@@ -74,7 +75,7 @@ export function vendorModel<Item, Reply>(
 /** A reply goes back as the vendor made it, signatures and all, unless its calls had to be mended. */
 export function asReceived<Item>(message: PromptMessage): Item[] | undefined {
   if (message.role !== "assistant") return undefined;
-  const calls = message.content.filter((part) => part.type === "tool-call");
+  const calls = toolCallsOf(message);
   const kept = calls[0]?.providerOptions?.vendor as { messages: Item[]; callIds: string[] } | undefined;
   const isIntact = calls.every(
     ({ toolCallId, input }, at) =>

@@ -1,4 +1,4 @@
-/** Calls a model and reads its reply. It hides the differences between provider specifications. */
+/** Calls a model and reads its reply, in the same way for each provider specification. */
 import { badOutput, WorkFailure } from "../errors.js";
 import { isObject } from "../support/data.js";
 import type { ProviderOptions, ToolCallPart } from "../transcript/message.js";
@@ -6,7 +6,7 @@ import { snapshotData } from "../transcript/snapshot.js";
 import type { Caller } from "./caller.js";
 import type { CallOptions, ReplyPart } from "./model.js";
 import { says } from "./provider-errors.js";
-import type { ModelResult } from "./stream.js";
+import { finishOf, type ModelResult } from "./stream.js";
 import { TruncationCheck } from "./truncation.js";
 import { readUsage, type Usage } from "./usage.js";
 
@@ -68,9 +68,8 @@ export class Exchange {
 }
 
 /** Servers disagree on "stop" and "tool-calls", so those are left for the content to decide. */
-function checkFinish({ finishReason }: ModelResult, { tools, responseFormat }: CallOptions): void {
-  const { unified, raw = "" } =
-    typeof finishReason === "string" ? { unified: finishReason } : { ...finishReason };
+function checkFinish(result: ModelResult, { tools, responseFormat }: CallOptions): void {
+  const { unified, raw = "" } = finishOf(result);
   if (unified === "content-filter") throw badOutput("refused", "The model refused to answer");
   // Specification v2 has no raw reason, and reports a malformed call as an error.
   if (MALFORMED_CALL.test(raw) || (unified === "error" && tools)) {
@@ -95,7 +94,7 @@ function readReply(result: ModelResult, options: CallOptions, outputBytes: numbe
       const input = typeof content.input === "string" ? content.input : JSON.stringify(content.input ?? {});
       bytes += Buffer.byteLength(input);
       const toolCallId = uniqueId(content.toolCallId, calls, options);
-      part = { type: "tool-call", toolCallId, toolName: content.toolName, input: parseArguments(input) };
+      part = { type: "tool-call", toolCallId, toolName: content.toolName, input: inputOf(input) };
       calls.push(part);
     } else if (content.type === "reasoning" || (content.type === "text" && content.text !== "")) {
       part = { type: content.type, text: content.text.toWellFormed() };
@@ -112,7 +111,7 @@ function readReply(result: ModelResult, options: CallOptions, outputBytes: numbe
 }
 
 /** Providers need an object when the call is sent back, so anything else, or any too deep to send, is wrapped in one. */
-function parseArguments(input: string): object {
+function inputOf(input: string): object {
   if (input.trim() === "") return {};
   try {
     const value = snapshotData(JSON.parse(input), "Arguments") ?? {};

@@ -2,11 +2,11 @@ import type { Span } from "../support/span.js";
 import { generate } from "./generate.js";
 import { inModelSpan } from "./model-span.js";
 import type { CallOptions, Model } from "./model.js";
-import { askedDelayMs, isRateLimit } from "./provider-errors.js";
+import { askedDelayMs, isRateLimit, RATE_LIMITED } from "./provider-errors.js";
 import type { ModelResult } from "./stream.js";
 import type { Account, Throttles } from "./throttles.js";
 
-/** With the pauses between them, these take half a minute. A provider that refuses for longer has run dry. */
+/** With the pauses between them, these take half a minute. A provider that refuses for longer is out of quota. */
 const MAX_SENDS = 8;
 
 export interface CallerOptions {
@@ -39,10 +39,12 @@ export class Caller {
 
   /** Throws the provider's own error. */
   call(request: CallOptions): Promise<ModelResult> {
-    return inModelSpan(this.#options.span, this.model, request, (span) => this.#insist(request, span));
+    return inModelSpan(this.#options.span, this.model, request, (span) =>
+      this.#sendWhenAllowed(request, span),
+    );
   }
 
-  async #insist(request: CallOptions, span: Span): Promise<ModelResult> {
+  async #sendWhenAllowed(request: CallOptions, span: Span): Promise<ModelResult> {
     const { account, throttles, mayResend, deadline, signal } = this.#options;
     let refusal: unknown;
     for (let sends = 1; ; sends++) {
@@ -84,5 +86,5 @@ export class Caller {
 /** Stands in for the 429 that another call got, whose error may hold another tenant's prompt. */
 export function throttled(): Error {
   const message = "The provider is limiting calls to this model (429), so this one was held back";
-  return Object.assign(new Error(message), { statusCode: 429 });
+  return Object.assign(new Error(message), { statusCode: RATE_LIMITED });
 }

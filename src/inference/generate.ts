@@ -1,7 +1,7 @@
 /** Gets one result from a model, in the way that its server requires. */
 import type { CallOptions, Model } from "./model.js";
 import { isContextOverflow } from "./overflow.js";
-import { says, statusOf } from "./provider-errors.js";
+import { RATE_LIMITED, says, statusOf } from "./provider-errors.js";
 import { adaptRequest, traitsOf } from "./providers.js";
 import { collectStream, type ModelResult } from "./stream.js";
 
@@ -26,7 +26,7 @@ export async function generate(model: Model, request: CallOptions, timeoutMs: nu
       return await send(model, { ...options, maxOutputTokens }, mayBeSlow);
     } catch (error) {
       // An older or smaller model has no room for the cap that we chose.
-      const isRefused = statusOf(error) !== 429 && says(error, OUTPUT_CAP_REFUSED);
+      const isRefused = statusOf(error) !== RATE_LIMITED && says(error, OUTPUT_CAP_REFUSED);
       if (!isRefused && !isContextOverflow(error)) throw error;
     }
   }
@@ -55,6 +55,6 @@ export async function stream(model: Model, options: CallOptions): Promise<ModelR
 function callsForStream(error: unknown): boolean {
   const status = statusOf(error);
   if (status === 200) return says(error, EVENT_STREAM);
-  const isOutage = status === 429 || (status !== undefined && status >= 500 && status !== 501);
+  const isOutage = status === RATE_LIMITED || (status !== undefined && status >= 500 && status !== 501);
   return says(error, TOO_SLOW_UNSTREAMED) || (!isOutage && says(error, STREAM_DEMANDED));
 }

@@ -4,7 +4,7 @@ import { isObject } from "../support/data.js";
 import { Span, type Attributes } from "../support/span.js";
 import type { CallOptions, ModelKey } from "./model.js";
 import { statusOf } from "./provider-errors.js";
-import type { ModelResult } from "./stream.js";
+import { finishOf, type ModelResult } from "./stream.js";
 import { readUsage, type Usage } from "./usage.js";
 
 /** The conventions' names, where they differ from the first word of a provider's id. The first match counts. */
@@ -62,8 +62,9 @@ export function usageAttributes(usage: Usage | undefined): Attributes {
   };
 }
 
-function resultAttributes({ finishReason, usage, response }: ModelResult): Attributes {
-  const reason = typeof finishReason === "string" ? finishReason : finishReason?.unified;
+function resultAttributes(result: ModelResult): Attributes {
+  const { usage, response } = result;
+  const reason = finishOf(result).unified;
   return {
     ...usageAttributes(readUsage(usage)),
     "gen_ai.response.finish_reasons": reason ? [reason.replace("-", "_")] : undefined,

@@ -42,6 +42,10 @@ export function keyOf({ provider, modelId }: Model): ModelKey {
   return Object.freeze({ provider, modelId });
 }
 
+export function nameOfModel({ provider, modelId }: ModelKey): string {
+  return `${provider}/${modelId}`;
+}
+
 export type ReplyPart = TextPart | ReasoningPart | ToolCallPart;
 
 /** The part of a prompt that the three specifications have in common. */

@@ -1,6 +1,7 @@
 /** Finds the output in a model's last reply. Whatever is ambiguous is no output. */
 import { isDeepStrictEqual } from "node:util";
 import { badOutput } from "../errors.js";
+import { attempt } from "../support/attempt.js";
 import type { Reply } from "./call-model.js";
 
 /** The tool through which a model that has evidence tools gives its structured output. */
@@ -70,9 +71,5 @@ function findJson(text: string): unknown {
 }
 
 function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  return attempt((): unknown => JSON.parse(text));
 }

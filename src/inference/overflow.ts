@@ -1,9 +1,8 @@
-import { says, statusOf } from "./provider-errors.js";
+import { RATE_LIMITED, says, statusOf } from "./provider-errors.js";
 
 /** From here on a prompt may well be too long, since token counts are estimates and a reply needs room too. */
 const NEARLY_FULL = 0.7;
 const TOO_LARGE = 413;
-const RATE_LIMITED = 429;
 const REFUSALS = new Set([400, 422]);
 
 const OVERFLOW = anyOf(

@@ -2,6 +2,7 @@
 import { codeOf, messageOf } from "../errors.js";
 import { isObject } from "../support/data.js";
 
+export const RATE_LIMITED = 429;
 const DEFAULT_RETRY_DELAY_MS = 250;
 const MAX_CAUSES = 6;
 const NETWORK_CODE =
@@ -57,13 +58,15 @@ export function askedDelayMs(error: unknown): number | undefined {
 
 /** Whether the server refused the call for coming too soon after others. */
 export function isRateLimit(error: unknown): boolean {
-  return statusOf(error) === 429 && !says(error, NOT_ABOUT_RATE);
+  return statusOf(error) === RATE_LIMITED && !says(error, NOT_ABOUT_RATE);
 }
 
 function isTransient(error: unknown): boolean {
   const status = statusOf(error);
   // A connection can also break after a successful status has arrived.
-  if (status !== undefined && status >= 400) return status === 408 || status === 429 || status >= 500;
+  if (status !== undefined && status >= 400) {
+    return status === 408 || status === RATE_LIMITED || status >= 500;
+  }
   return causes(error).some(
     (link) =>
       link.isRetryable === true ||

@@ -60,11 +60,15 @@ export function traitsOf(model: Model): Traits {
   return Object.assign({}, ...rowsFor(model)) as Traits;
 }
 
+/** Whether its server might drop part of a long prompt without saying so. */
+export function mayTruncate(model: Model): boolean {
+  return !(model.neverTruncates ?? traitsOf(model).isHosted);
+}
+
 export function adaptRequest(model: Model, request: CallOptions): CallOptions {
-  const { cache: _, ...sent } = rowsFor(model).reduce(
-    (adapted, { adapt }) => adapt?.(adapted) ?? adapted,
-    request,
-  );
+  let adapted = request;
+  for (const { adapt } of rowsFor(model)) if (adapt) adapted = adapt(adapted);
+  const { cache: _plan, ...sent } = adapted;
   return sent;
 }
 

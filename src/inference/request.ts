@@ -1,7 +1,13 @@
 /** The three ways in which a model is asked. */
+import {
+  userMessage,
+  type CallOptions,
+  type FunctionTool,
+  type JsonSchema,
+  type Model,
+  type PromptMessage,
+} from "./model.js";
 import { ANSWER_TOOL } from "./output.js";
-import type { CallOptions, FunctionTool, JsonSchema, Model, PromptMessage } from "./model.js";
-import { userMessage } from "./model.js";
 import { traitsOf } from "./providers.js";
 import { isEnforceable } from "./schema.js";
 

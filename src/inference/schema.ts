@@ -84,7 +84,8 @@ function resolve(root: JsonSchema, reference: string): JsonSchema {
 }
 
 function intersect(a: JsonSchema, b: JsonSchema): JsonSchema {
-  const [first, second] = [a, b] as [Reduced, Reduced];
+  const first = a as Reduced;
+  const second = b as Reduced;
   if (!first.properties || !second.properties) return { ...a, ...b };
   const required = [...new Set([...(first.required ?? []), ...(second.required ?? [])])];
   return { ...a, ...b, properties: { ...first.properties, ...second.properties }, required };

@@ -35,6 +35,11 @@ type StreamPart =
 
 const WRITING_PART = /^(text|reasoning)-(start|delta|end)$/;
 
+/** Specification v2 gives a bare word, and the later ones the server's own word beside it. */
+export function finishOf({ finishReason }: ModelResult): { unified?: string; raw?: string } {
+  return typeof finishReason === "string" ? { unified: finishReason } : { ...finishReason };
+}
+
 /** Throws what an error part holds. */
 export async function collectStream(streamed: unknown, signal?: AbortSignal): Promise<ModelResult> {
   // Until a finish part says otherwise, the stream has broken off.
@@ -44,12 +49,15 @@ export async function collectStream(streamed: unknown, signal?: AbortSignal): Pr
     signal?.throwIfAborted();
     if (part.type === "error") throw part.error;
     if (part.type === "tool-call") result.content.push(part);
-    else if (part.type === "finish") [result.finishReason, result.usage] = [part.finishReason, part.usage];
-    else if (WRITING_PART.test(part.type)) {
+    else if (part.type === "finish") {
+      result.finishReason = part.finishReason;
+      result.usage = part.usage;
+    } else if (WRITING_PART.test(part.type)) {
       const type = part.type.startsWith("text") ? "text" : "reasoning";
       let writing = open.get(type + part.id);
       if (!writing || part.type.endsWith("start")) {
-        open.set(type + part.id, (writing = { type, text: "" }));
+        writing = { type, text: "" };
+        open.set(type + part.id, writing);
         result.content.push(writing);
       }
       writing.text += part.delta ?? "";

@@ -7,7 +7,7 @@ import { WorkFailure } from "../errors.js";
 import { sum } from "../support/data.js";
 import { estimateText } from "../transcript/tokens.js";
 import type { CallOptions, Model, PromptMessage } from "./model.js";
-import { traitsOf } from "./providers.js";
+import { mayTruncate } from "./providers.js";
 import type { Usage } from "./usage.js";
 
 /** No tokenizer packs this many characters of ordinary text into a token. */
@@ -55,7 +55,7 @@ export class TruncationCheck {
    */
   async confirm(model: Model, send: (request: CallOptions) => Promise<Usage | undefined>): Promise<void> {
     if (!this.#first || !this.#last || !this.#isCounted || this.#most < MIN_CUT) return;
-    if (model.neverTruncates ?? traitsOf(model).isHosted) return;
+    if (!mayTruncate(model)) return;
     const { request, tokens } = this.#last;
     if (!mayHaveOutgrown(this.#first, request.prompt)) return;
     const usage = await send({

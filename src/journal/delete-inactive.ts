@@ -27,10 +27,12 @@ export async function deleteInactive(
   if (!store.deleteInactive) {
     throw new DefinitionError("store", "needs a deleteInactive method to delete sessions by their last use");
   }
-  for (let count = 0; ; await breathe()) {
+  let count = 0;
+  for (;;) {
     const ids = await store.deleteInactive(filter);
     if (ids.length === 0) return count;
     count += ids.length;
     for (const id of ids) onDeleted?.(id);
+    await breathe();
   }
 }

@@ -27,20 +27,20 @@ export async function* readRecords(
   }
 }
 
-/** Folds the first `length` records. Unless `retention` says otherwise, it keeps what a live session needs. */
+/** Folds the first `length` records. Unless `options` say otherwise, it keeps what a live session needs. */
 export async function replay(
   store: Reader,
   id: string,
   length: number,
-  retention: FoldOptions = {},
+  options: FoldOptions = {},
 ): Promise<SessionState> {
-  const state = new SessionState(id, retention);
+  const state = new SessionState(id, options);
   for await (const record of readRecords(store, id, 0, length)) {
     const history =
       "loopId" in record ? state.loops.get(record.loopId ?? "")?.conversation.history : undefined;
     // A loop that went from `append` to `sync` turns out to need messages that this pass let go.
     if (history?.isWhole === false && needsWholeHistory(record)) {
-      return replay(store, id, length, { ...retention, wholeHistory: () => true });
+      return replay(store, id, length, { ...options, wholeHistory: () => true });
     }
     state.apply(record);
   }

@@ -14,13 +14,10 @@ export interface LoopState {
   readonly conversation: Conversation;
 }
 
-/** What a fold keeps in memory that a live session can do without. It makes no difference to any view or verdict. */
-export interface Retention {
+export interface FoldOptions {
+  /** These two keep in memory what a live session can do without. They make no difference to any view or verdict. */
   readonly wholeHistory?: (loopId: string) => boolean;
   readonly closedLoops?: boolean;
-}
-
-export interface FoldOptions extends Retention {
   /** Only reviews depend on it. */
   readonly tools?: ToolRoles;
 }
@@ -39,12 +36,12 @@ export class SessionState {
   readonly usedApprovals = new Set<string>();
   readonly #unmatched = new Map<string, HustleStarted>();
   readonly #rootIds: string[] = [];
-  readonly #retention: Retention;
+  readonly #options: FoldOptions;
 
-  constructor(sessionId: string, { tools = NO_ROLES, ...retention }: FoldOptions = {}) {
-    this.tools = tools;
+  constructor(sessionId: string, options: FoldOptions = {}) {
     this.sessionId = sessionId;
-    this.#retention = retention;
+    this.tools = options.tools ?? NO_ROLES;
+    this.#options = options;
   }
 
   /** One for each root loop. */
@@ -69,7 +66,8 @@ export class SessionState {
     switch (record.type) {
       case "HustleStarted":
         if (this.#unmatched.has(record.runId)) throw new Error(`run ${record.runId} starts twice`);
-        return void this.#unmatched.set(record.runId, record);
+        this.#unmatched.set(record.runId, record);
+        return;
       case "HustleCompleted":
       case "HustleFailed":
         if (!this.#unmatched.delete(record.runId)) {
@@ -80,7 +78,7 @@ export class SessionState {
         return this.#open(record);
       case "LoopClosed":
         this.files.close(record.loopId);
-        if (!this.#retention.closedLoops) this.loops.delete(record.loopId);
+        if (!this.#options.closedLoops) this.loops.delete(record.loopId);
         return;
       case "Messages":
       case "Rewind": {
@@ -109,7 +107,8 @@ export class SessionState {
         return this.files.add(record, rootId, this.#loop(rootId).conversation);
       }
       case "ApprovalUsed":
-        return void this.usedApprovals.add(record.key);
+        this.usedApprovals.add(record.key);
+        return;
       default:
         record satisfies never;
         throw new Error("its type is unknown");
@@ -122,7 +121,7 @@ export class SessionState {
       rootId === undefined
         ? new Conversation("user", new Consent(), this.tools)
         : new Conversation("assignment", this.#loop(rootId).conversation.consent, this.tools);
-    if (this.#retention.wholeHistory?.(loopId)) conversation.history.keepAll();
+    if (this.#options.wholeHistory?.(loopId)) conversation.history.keepAll();
     const lineage = [...new Set([name, ...(this.loops.get(parentId)?.lineage ?? [])])];
     if (rootId === undefined) this.#rootIds.push(loopId);
     this.loops.set(loopId, { opened, lineage, conversation });

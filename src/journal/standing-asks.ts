@@ -26,7 +26,8 @@ export class StandingAsks {
 
   add(record: Asked, place = Infinity): void {
     const ask = { record, place };
-    this.#open.delete(this.#byKey.get(record.key)!);
+    const earlier = this.#byKey.get(record.key);
+    if (earlier) this.#open.delete(earlier);
     this.#byKey.set(record.key, ask);
     if (place < Infinity) this.#open.add(ask);
   }

@@ -33,7 +33,8 @@ export class UsageTotals {
         other.model?.provider === model?.provider,
     );
     if (!tally) {
-      this.#tallies.push((tally = { hustle, model, runs: 0, failed: 0, unmetered: 0, usage: undefined }));
+      tally = { hustle, model, runs: 0, failed: 0, unmetered: 0, usage: undefined };
+      this.#tallies.push(tally);
     }
     tally.runs++;
     if (type === "HustleFailed") tally.failed++;

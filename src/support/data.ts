@@ -8,6 +8,11 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
   return isObject(value) && Object.getPrototypeOf(value) === Object.prototype;
 }
 
+/** Never what a prototype has, since `key` may come from a model. */
+export function ownField<T>(object: Readonly<Record<string, T>>, key: string): T | undefined {
+  return Object.hasOwn(object, key) ? object[key] : undefined;
+}
+
 export function sha256(data: string | Uint8Array): string {
   return createHash("sha256").update(data).digest("hex");
 }

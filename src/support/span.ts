@@ -1,6 +1,7 @@
 /** OpenTelemetry, if the host has installed it. Tracing never fails the work that it describes. */
 import { createRequire } from "node:module";
 import type * as OpenTelemetry from "@opentelemetry/api";
+import { attempt } from "./attempt.js";
 
 export type Attributes = Record<string, string | number | string[] | undefined>;
 
@@ -9,7 +10,7 @@ let loaded: { api: typeof OpenTelemetry | undefined } | undefined;
 /** `import()` would miss the first spans, and awaiting it at the top would break `require()` of this package. */
 function openTelemetry(): typeof OpenTelemetry | undefined {
   loaded ??= {
-    api: quietly(() => {
+    api: attempt(() => {
       const require = createRequire(import.meta.url);
       return require("@opentelemetry/api") as typeof OpenTelemetry;
     }),
@@ -28,7 +29,7 @@ export class Span {
     if (!api) return;
     const outer = (parent && parent.#context) ?? api.context.active();
     const options = { kind: api.SpanKind[kind], attributes };
-    this.#span = quietly(() => api.trace.getTracer("hustle-runtime").startSpan(name, options, outer));
+    this.#span = attempt(() => api.trace.getTracer("hustle-runtime").startSpan(name, options, outer));
     this.#context = this.#span && api.trace.setSpan(outer, this.#span);
     if (parent?.isRecording) parent.#children.push(this);
   }
@@ -52,14 +53,6 @@ export class Span {
     for (const child of this.#children) child.end(errorType);
     this.set({ "error.type": errorType });
     if (errorType) this.#span!.setStatus({ code: openTelemetry()!.SpanStatusCode.ERROR });
-    quietly(() => this.#span!.end());
-  }
-}
-
-function quietly<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
+    attempt(() => this.#span!.end());
   }
 }

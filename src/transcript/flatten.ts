@@ -1,10 +1,24 @@
 /** Messages as plain text, for a model that is to read about a conversation and not take part in it. */
 import { attachedText } from "./attachments.js";
-import { isReasoning, isText, partsOf, type Message, type Part, type ToolOutput } from "./message.js";
+import {
+  isFailure,
+  isReasoning,
+  isText,
+  partsOf,
+  type Message,
+  type Part,
+  type ToolOutput,
+} from "./message.js";
 import { clipMiddle } from "./text.js";
 
 const MAX_TOOL_TEXT = 32_000;
 const DATA_URL = /data:([\w.+/-]{0,80})(?:;[\w.=-]{1,80}){0,3};base64,[\w+/=-]+/g;
+
+interface Media {
+  type: string;
+  mediaType?: string;
+  filename?: string;
+}
 
 /**
  * Each part stands under a heading that starts with `mark`. A mark that the content cannot guess keeps a
@@ -21,7 +35,7 @@ function flattenPart(part: Part, speaker: string): string {
     case "tool-call":
       return `call ${part.toolName}\n${clipMiddle(dataText(part.input), MAX_TOOL_TEXT)}`;
     case "tool-result": {
-      const heading = part.output.type.startsWith("error") ? "error" : "result";
+      const heading = isFailure(part.output) ? "error" : "result";
       return `${heading} ${part.toolName}\n${clipMiddle(outputText(part.output), MAX_TOOL_TEXT)}`;
     }
     case "tool-approval-request":
@@ -59,16 +73,12 @@ function dataText(data: unknown): string {
   return withoutDataUrls(JSON.stringify(data) ?? "");
 }
 
-function placeholder({
-  type,
-  mediaType,
-  filename,
-}: {
-  type: string;
-  mediaType?: string;
-  filename?: string;
-}): string {
-  return `[${[type, mediaType, filename].filter(Boolean).join(" ")}, not shown]`;
+function placeholder(media: Media): string {
+  return `[${mediaLabel(media)}, not shown]`;
+}
+
+export function mediaLabel({ type, mediaType, filename }: Media): string {
+  return [type, mediaType, filename].filter(Boolean).join(" ");
 }
 
 export function withoutDataUrls(text: string): string {

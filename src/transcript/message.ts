@@ -114,3 +114,11 @@ export function isText(part: { type: string }): part is TextPart {
 export function isReasoning({ type }: { type: string }): boolean {
   return type === "reasoning" || type === "reasoning-file";
 }
+
+export function isFailure({ type }: ToolOutput): boolean {
+  return type.startsWith("error");
+}
+
+export function toolCallsOf(message: Message): ToolCallPart[] {
+  return partsOf(message).filter((part) => part.type === "tool-call");
+}

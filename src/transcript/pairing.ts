@@ -64,7 +64,8 @@ export function pair(messages: readonly Message[]): Call[] {
 /** Where the last step begins. A call from there on may still get its result. */
 export function lastStepOf(messages: readonly Message[]): number {
   let step = messages.length;
-  for (const role of ["tool", "assistant"]) while (messages[step - 1]?.role === role) step--;
+  while (messages[step - 1]?.role === "tool") step--;
+  while (messages[step - 1]?.role === "assistant") step--;
   return step;
 }
 

@@ -1,6 +1,6 @@
 import { deepFreeze } from "../support/data.js";
 import { outputText } from "./flatten.js";
-import { partsOf, withParts, type Message, type Part } from "./message.js";
+import { isFailure, partsOf, withParts, type Message, type Part } from "./message.js";
 import { clipToTokens } from "./text.js";
 import { estimatePart } from "./tokens.js";
 
@@ -14,6 +14,6 @@ export function withResultsClipped(message: Message, tokens: number): Message {
 function clipResult(part: Part, tokens: number): Part {
   if (part.type !== "tool-result" || part.output.type === "execution-denied") return part;
   if (estimatePart(part) <= tokens) return part;
-  const type = part.output.type.startsWith("error") ? "error-text" : "text";
+  const type = isFailure(part.output) ? "error-text" : "text";
   return deepFreeze({ ...part, output: { type, value: clipToTokens(outputText(part.output), tokens) } });
 }

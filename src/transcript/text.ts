@@ -5,12 +5,22 @@ export function safeCut(text: string, index: number): number {
   return (text.codePointAt(index - 1) ?? 0) > 0xffff ? index - 1 : index;
 }
 
+/** The first `length` characters, or one fewer. */
+export function headOf(text: string, length: number): string {
+  return text.slice(0, safeCut(text, length));
+}
+
+/** What stands in the place of text that was cut out. */
+export function clipMark(length: number): string {
+  return `[… ${length} characters clipped …]`;
+}
+
 /** Keeps about `length` characters, from both ends, and says in the middle how many are gone. */
 export function clipMiddle(text: string, length: number): string {
   if (text.length <= length) return text;
   const head = safeCut(text, Math.ceil(length / 2));
   const tail = safeCut(text, text.length - Math.floor(length / 2));
-  return `${text.slice(0, head)}\n[… ${tail - head} characters clipped …]\n${text.slice(tail)}`;
+  return `${text.slice(0, head)}\n${clipMark(tail - head)}\n${text.slice(tail)}`;
 }
 
 /** JSON data as it is, or if that is longer than `length`, its text clipped in the middle. */

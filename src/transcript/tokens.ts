@@ -38,6 +38,7 @@ export const MAX_TOKENS_PER_CHARACTER = Math.max(...PAIR_COST);
 const MESSAGE_TOKENS = 6;
 const TOOL_PART_TOKENS = 20;
 const IMAGE_TOKENS = 1600;
+const TEXT_BYTES_PER_TOKEN = 3;
 const DOCUMENT_BYTES_PER_TOKEN = 30;
 /** Most of a large document or recording is not text, so its size says little. The provider's count corrects this. */
 const MAX_DOCUMENT_TOKENS = 16_000;
@@ -103,11 +104,9 @@ function estimateMedia(part: { type: string; kind?: string; mediaType?: string; 
   if (part.kind === "anthropic.message_start") return 0;
   if (type === "custom") return estimateData(part);
   if (type.startsWith("image") || mediaType.startsWith("image")) return IMAGE_TOKENS;
-  const bytesPerToken = mediaType.startsWith("text") ? 3 : DOCUMENT_BYTES_PER_TOKEN;
-  const tokens = Math.ceil(sizeOf(data) / bytesPerToken);
-  return mediaType.startsWith("text")
-    ? tokens
-    : Math.min(Math.max(IMAGE_TOKENS, tokens), MAX_DOCUMENT_TOKENS);
+  if (mediaType.startsWith("text")) return Math.ceil(sizeOf(data) / TEXT_BYTES_PER_TOKEN);
+  const tokens = Math.ceil(sizeOf(data) / DOCUMENT_BYTES_PER_TOKEN);
+  return Math.min(Math.max(IMAGE_TOKENS, tokens), MAX_DOCUMENT_TOKENS);
 }
 
 /** File data comes bare, or tagged as `{ type, data }` or `{ type, text }`. */

@@ -6,14 +6,22 @@ import { resolve } from "node:path";
 import { json as readJson } from "node:stream/consumers";
 import type { z } from "zod";
 import { messageOf } from "../../errors.js";
-import { attempt, nameWithin } from "../../evidence/workspace/paths.js";
+import { nameWithin } from "../../evidence/workspace/paths.js";
 import { pause } from "../../support/async.js";
+import { attempt } from "../../support/attempt.js";
 import { digestOf, isObject } from "../../support/data.js";
 import { command } from "../command.js";
 import { runJob, untilUnfenced, type Job, type Outcome } from "../hook/job.js";
 import { Ledger } from "../hook/ledger.js";
-import { ALLOW, DIALOG_TOOLS, envelope, hookEvent, notice, QUESTION_TOOL } from "../hook/protocol.js";
-import type { EventOf } from "../hook/protocol.js";
+import {
+  ALLOW,
+  DIALOG_TOOLS,
+  envelope,
+  hookEvent,
+  notice,
+  QUESTION_TOOL,
+  type EventOf,
+} from "../hook/protocol.js";
 import { harmless } from "../text.js";
 
 const WORDS = "words";

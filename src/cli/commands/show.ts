@@ -1,6 +1,6 @@
 import { readSession, type StoredLoop, type StoredSession } from "../../supervisor/archive.js";
 import { outputText } from "../../transcript/flatten.js";
-import { partsOf, type Part } from "../../transcript/message.js";
+import { isFailure, partsOf, type Part } from "../../transcript/message.js";
 import { command, json } from "../command.js";
 import { withStore } from "../stores.js";
 import { asJson, harmless } from "../text.js";
@@ -55,7 +55,7 @@ function partText(part: Part): string {
     case "tool-call":
       return `(call ${part.toolName}) ${JSON.stringify(part.input)}`;
     case "tool-result":
-      return `(${part.output.type.startsWith("error") ? "error" : "result"} ${part.toolName}) ${outputText(part.output)}`;
+      return `(${isFailure(part.output) ? "error" : "result"} ${part.toolName}) ${outputText(part.output)}`;
     case "tool-approval-request":
       return "(approval requested)";
     case "tool-approval-response":

@@ -2,11 +2,12 @@
 import { homedir } from "node:os";
 import { dirname, resolve, sep } from "node:path";
 import picomatch from "picomatch";
-import { attempt, follow, nameWithin } from "../../evidence/workspace/paths.js";
+import { follow, nameWithin } from "../../evidence/workspace/paths.js";
 import type { Action } from "../../facilities/review/assessment.js";
 import type { ToolDescription } from "../../facilities/review/options.js";
 import { statOf } from "../../facilities/review/rules/proof/reach.js";
 import { UNKNOWN } from "../../facilities/review/rules/scan/expander.js";
+import { attempt } from "../../support/attempt.js";
 import { mentionsIn } from "./mentions.js";
 
 const MAX_MENTIONS = 10_000;

@@ -2,9 +2,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { ReadWorkspace } from "../../definition/evidence-tool.js";
+import { attempt } from "../../support/attempt.js";
 import { metadataOf, onlyGranted } from "../workspace/access.js";
 import { missText } from "../workspace/miss.js";
-import { attempt, locate } from "../workspace/paths.js";
+import { locate } from "../workspace/paths.js";
 import { Repository, STATUS } from "./repository.js";
 import { showName } from "./standard-tool.js";
 

@@ -1,4 +1,5 @@
-import { attempt, locate } from "../workspace/paths.js";
+import { attempt } from "../../support/attempt.js";
+import { locate } from "../workspace/paths.js";
 import { DEFAULT_READ_BYTES, readRawText } from "../workspace/read-text.js";
 import { holdsPrivateKey, redact } from "../workspace/redact.js";
 import { NO_SUBMODULE_CONTENT, type GitOutput, type Repository } from "./repository.js";

@@ -1,7 +1,8 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
+import { attempt } from "../../support/attempt.js";
 import { EvidenceMiss } from "../workspace/miss.js";
-import { attempt, nameWithin } from "../workspace/paths.js";
+import { nameWithin } from "../workspace/paths.js";
 
 const NAME = process.platform === "win32" ? "git.exe" : "git";
 

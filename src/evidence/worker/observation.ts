@@ -3,9 +3,9 @@
  * identity. Any other call is run again, and its two results are compared.
  */
 import { lstatSync, realpathSync, statSync } from "node:fs";
+import { attempt } from "../../support/attempt.js";
 import { sha256 } from "../../support/data.js";
 import type { Call, CallResult, NotedBudget, Observation } from "../protocol.js";
-import { attempt } from "../workspace/paths.js";
 import { DEFAULT_READ_BYTES, isFresh, readHead } from "../workspace/read-text.js";
 import { performCall, type CheckedNeed, type ToolScope } from "./call.js";
 

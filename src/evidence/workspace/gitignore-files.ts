@@ -1,8 +1,9 @@
 /** The .gitignore files that govern a workspace. Names are paths from its root, and a folder's ends in a slash. */
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { attempt } from "../../support/attempt.js";
 import { gitignore, type Ignore } from "./gitignore.js";
-import { attempt, nameWithin } from "./paths.js";
+import { nameWithin } from "./paths.js";
 import { DEFAULT_READ_BYTES, readRawText } from "./read-text.js";
 
 /** One file's opinion of a name. */

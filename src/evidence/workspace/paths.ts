@@ -3,6 +3,7 @@ import { readlinkSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } from "node:path";
 import { EvidenceError } from "../../errors.js";
+import { attempt } from "../../support/attempt.js";
 import { EvidenceMiss } from "./miss.js";
 import { isSecret } from "./secrets.js";
 
@@ -89,12 +90,4 @@ export function follow(path: string, links = { left: MAX_LINKS }): string {
   if (target === undefined) return entry;
   if (--links.left < 0) throw new EvidenceMiss("Too many symbolic links");
   return follow(isAbsolute(target) ? target : parent + sep + target, links);
-}
-
-export function attempt<Found>(lookUp: () => Found): Found | undefined {
-  try {
-    return lookUp();
-  } catch {
-    return undefined;
-  }
 }

@@ -2,7 +2,7 @@
 import type { ModelMessage, Tool, ToolApprovalStatus, ToolSet } from "ai";
 import { DefinitionError } from "../../errors.js";
 import type { Action, Verdict } from "../../facilities/review/assessment.js";
-import { digestOf } from "../../support/data.js";
+import { digestOf, ownField } from "../../support/data.js";
 import type { Loop } from "../../supervisor/loop.js";
 import { partsOf, type Message } from "../../transcript/message.js";
 import { pair } from "../../transcript/pairing.js";
@@ -28,7 +28,7 @@ export async function decide(
   const { toolCallId, toolName, input, providerExecuted } = toolCall;
   // The provider has run it already, and a denial would leave its result without a call.
   if (providerExecuted) return "not-applicable";
-  const tool = Object.hasOwn(tools, toolName) ? tools[toolName] : undefined;
+  const tool = ownField(tools, toolName);
   const action = { toolCallId, toolName, input };
   const isRecall = claimRecall(tool, input, loop);
   if (!choice.names(toolName)) {

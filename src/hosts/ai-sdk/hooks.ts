@@ -1,9 +1,9 @@
 /** The three hooks through which the AI SDK's loop hands over its history, its tool calls and its replies. */
 import { tracingChannel } from "node:diagnostics_channel";
-import { wrapLanguageModel } from "ai";
-import type { LanguageModel, ModelMessage, ToolApprovalStatus } from "ai";
+import { wrapLanguageModel, type LanguageModel, type ModelMessage, type ToolApprovalStatus } from "ai";
 import { z } from "zod";
 import * as is from "../../definition/options.js";
+import type { Action } from "../../facilities/review/assessment.js";
 import { modelMessages } from "../../formats/model-messages.js";
 import type { Call } from "../../supervisor/call.js";
 import type { Session } from "../../supervisor/session.js";
@@ -121,7 +121,7 @@ export function hustleHooks(session: Session, options?: HookOptions): HustleHook
       const { toolCallId } = approval.toolCall;
       const { call } = stepOf(approval, open) ?? {};
       call?.requireLatest();
-      const review: Parameters<typeof decide>[1] = (action) => harness.reviewFor(call, action, signal);
+      const review = (action: Action) => harness.reviewFor(call, action, signal);
       const status = await decide(approval, review, choice, onAsk, harness.loop);
       if (status === "not-applicable") call?.toolsAtWork.add(toolCallId);
       return status;
@@ -176,5 +176,7 @@ function stepOf({ toolCall, messages }: Approval, open: readonly OpenStep[]): Op
     ({ view }) => messages.includes(view.at(-1)!),
     ({ reply }) => reply.calls(toolCall.toolCallId, toolCall.input),
   ];
-  return signs.reduce((steps, sign) => (steps.some(sign) ? steps.filter(sign) : steps), open).at(-1);
+  let candidates = open;
+  for (const sign of signs) if (candidates.some(sign)) candidates = candidates.filter(sign);
+  return candidates.at(-1);
 }

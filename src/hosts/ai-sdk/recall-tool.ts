@@ -9,8 +9,9 @@ import {
   recallInput,
   recallToolOptions,
   runRecall,
+  type RecallInput,
+  type RecallToolOptions,
 } from "../recall-tool.js";
-import type { RecallInput, RecallToolOptions } from "../recall-tool.js";
 
 /** Only code of ours is exempt from review, whatever a tool is called. */
 const executors = new WeakSet<object>();

@@ -16,7 +16,7 @@ export function repeatable(
   usage: unknown,
   isStreamed: boolean,
 ): Repeatable | undefined {
-  const { abortSignal: _, stopSequences: __, includeRawChunks: ___, ...request } = params;
+  const { abortSignal: _signal, stopSequences: _stops, includeRawChunks: _raw, ...request } = params;
   const prompt = request.prompt as readonly Message[];
   if (!isInert(params) || (cachesOnlyAtMarks(model) && !usedCache(usage))) return;
   return {

@@ -7,11 +7,10 @@ import {
   type BaseMessage,
 } from "@langchain/core/messages";
 import { DefinitionError } from "../../errors.js";
-import type { Model } from "../../inference/model.js";
-import type { CallOptions, CallSettings, PromptMessage } from "../../inference/model.js";
+import type { CallOptions, CallSettings, Model, PromptMessage } from "../../inference/model.js";
 import { streamParts, type ModelResult } from "../../inference/stream.js";
 import { isObject } from "../../support/data.js";
-import type { TextPart } from "../../transcript/message.js";
+import { toolCallsOf, type TextPart } from "../../transcript/message.js";
 import { toLangChainMessages } from "./messages.js";
 
 /** Each integration passes on its vendor's own field and words. */
@@ -36,7 +35,7 @@ export function fromLangChain(chatModel: BaseChatModel): Model {
     );
   }
   const { model, modelName } = chatModel as Integration;
-  const configured = configurator(chatModel);
+  const configured = withSettings(chatModel);
   return {
     specificationVersion: "v2",
     provider: `langchain.${chatModel._llmType()}`,
@@ -61,7 +60,7 @@ export function isChatModel(value: unknown): value is BaseChatModel {
 }
 
 /** Most integrations take settings only in their constructor, so a call with settings goes to a copy. */
-export function configurator(chatModel: BaseChatModel): (settings: CallSettings) => BaseChatModel {
+export function withSettings(chatModel: BaseChatModel): (settings: CallSettings) => BaseChatModel {
   const copies = new Map([["{}", chatModel]]);
   return (settings) => {
     const changes = fieldsOf(settings);
@@ -152,8 +151,7 @@ function toMessages(message: PromptMessage): BaseMessage[] {
   if (message.role === "system" && message.providerOptions?.anthropic) {
     return [new SystemMessage({ content: [toMarkedBlock({ ...message, text: message.content })] })];
   }
-  const calls =
-    message.role === "assistant" ? message.content.filter((part) => part.type === "tool-call") : [];
+  const calls = toolCallsOf(message);
   const reply: unknown = calls[0]?.providerOptions?.langchain?.reply;
   const isIntact =
     AIMessage.isInstance(reply) &&

@@ -104,7 +104,7 @@ export class Invocation {
       .map(({ id = "", name, args }) => ({ toolCallId: id, toolName: name, input: args }))
       .filter((action) => !this.#cleared.has(digestOf(action)));
     const objections = (
-      await Promise.all(actions.map((action) => this.#object(action, stage, signal)))
+      await Promise.all(actions.map((action) => this.#objectionsTo(action, stage, signal)))
     ).flat();
     const refusals =
       this.#onAsk === "deny"
@@ -119,7 +119,7 @@ export class Invocation {
     return refusals;
   }
 
-  async #object(
+  async #objectionsTo(
     action: IdentifiedAction,
     stage: Stage,
     signal: AbortSignal | undefined,

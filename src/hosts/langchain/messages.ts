@@ -11,7 +11,15 @@ import type { Format } from "../../formats/format.js";
 import { isObject } from "../../support/data.js";
 import { attachedText } from "../../transcript/attachments.js";
 import { outputText } from "../../transcript/flatten.js";
-import { partsOf, textOf, type Message, type Part, type ToolOutput } from "../../transcript/message.js";
+import {
+  isFailure,
+  partsOf,
+  textOf,
+  toolCallsOf,
+  type Message,
+  type Part,
+  type ToolOutput,
+} from "../../transcript/message.js";
 import { isProviderSummary } from "../../transcript/provider-parts.js";
 
 const SEALS = ["signature", "data", "id"];
@@ -42,7 +50,7 @@ export const langChainMessages: Format<BaseMessage> = {
           inputTokens: reply.usage_metadata?.input_tokens,
           cachedInputTokens: reply.usage_metadata?.input_token_details?.cache_read,
         }
-      : { messages: [], inputTokens: undefined },
+      : { messages: [] },
   isByHost: (message) => message.providerOptions?.langchain?.source !== undefined,
 };
 
@@ -137,17 +145,17 @@ export function toLangChainMessages(message: Message): BaseMessage[] {
     return [new HumanMessage({ content: blocks.length > 1 ? blocks : textOf(message) })];
   }
   if (message.role === "assistant") {
-    const calls = parts.flatMap((part) =>
-      part.type === "tool-call"
-        ? [{ id: part.toolCallId, name: part.toolName, args: part.input as object }]
-        : [],
-    );
+    const calls = toolCallsOf(message).map((call) => ({
+      id: call.toolCallId,
+      name: call.toolName,
+      args: call.input as object,
+    }));
     return [new AIMessage({ content: textOf(message), tool_calls: calls })];
   }
   return parts
     .filter((part) => part.type === "tool-result")
     .map(({ toolCallId, toolName, output }) => {
-      const status = output.type.startsWith("error") ? "error" : "success";
+      const status = isFailure(output) ? "error" : "success";
       return new ToolMessage({
         tool_call_id: toolCallId,
         name: toolName,

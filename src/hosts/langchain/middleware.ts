@@ -74,7 +74,8 @@ export function hustleMiddleware(
       const isNewRequest = messages.at(-1)?.type === "human";
       const previous = isNewRequest ? undefined : lastReply(messages);
       const invocation = (previous && invocations.get(previous)) ?? begin(runtime);
-      const offered = (described = descriptionsOf(tools));
+      const offered = descriptionsOf(tools);
+      described = offered;
       const send = async (view: BaseMessage[]) => handler({ ...request, messages: view });
       const begun = await invocation;
       recallName = tools.find(isRecallTool)?.name;
@@ -132,11 +133,11 @@ function onRig(rig: Sessions, given: unknown): (runtime: Runtime) => Promise<Inv
         "is needed to choose a session; pass { configurable: { thread_id } }",
       );
     }
-    const of = (option: ByThread | undefined) => (typeof option === "function" ? option(id) : option);
+    const forThread = (option: ByThread | undefined) => (typeof option === "function" ? option(id) : option);
     const session = await rig.openSession({
       id,
-      workspace: of(workspace),
-      ...(owner && { owner: of(owner) }),
+      workspace: forThread(workspace),
+      ...(owner && { owner: forThread(owner) }),
     });
     return new Invocation(session, options);
   };

@@ -11,8 +11,8 @@ import {
   recallInput,
   recallToolOptions,
   runRecall,
+  type RecallToolOptions,
 } from "../recall-tool.js";
-import type { RecallToolOptions } from "../recall-tool.js";
 
 /** Only these are exempt from review, whatever a tool is called. */
 const ours = new WeakSet<object>();

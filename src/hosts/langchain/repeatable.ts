@@ -6,7 +6,7 @@ import { adaptRequest } from "../../inference/providers.js";
 import { isObject } from "../../support/data.js";
 import type { Message } from "../../transcript/message.js";
 import { areHarmless, cachesOnlyAtMarks } from "../repeatable.js";
-import { configOf, configurator, fromLangChain, isChatModel, toResult } from "./chat-model.js";
+import { configOf, withSettings, fromLangChain, isChatModel, toResult } from "./chat-model.js";
 import { langChainMessages, toLangChainMessages } from "./messages.js";
 
 export interface ModelRequest {
@@ -35,7 +35,7 @@ export function repeatable(request: ModelRequest, view: readonly BaseMessage[]):
     async repeat(added, { signal, ...settings }) {
       const options = adaptRequest(model, { ...settings, prompt: [], abortSignal: signal });
       const bound = { ...modelSettings, tool_choice: toolChoice } as object;
-      const runnable = configurator(chatModel)(options).bindTools!(tools as [], bound);
+      const runnable = withSettings(chatModel)(options).bindTools!(tools as [], bound);
       const messages = [...(system.text ? [system] : []), ...view, ...added.flatMap(toLangChainMessages)];
       return toResult(await runnable.invoke(messages, configOf(options)));
     },

@@ -37,6 +37,13 @@ export function fromOpenAI(
   const responses = vendorModel(modelId, responsesApi(client.responses, modelId));
   if (api === "responses" || OPENAI_HOST.test(address)) return responses;
 
+  return withFallback(chat, responses);
+}
+
+type VendorModel = ReturnType<typeof vendorModel>;
+
+/** Uses `chat` until the server answers 404 to it and `responses` works. */
+function withFallback(chat: VendorModel, responses: VendorModel): Model {
   let model = chat;
   const either = (method: "doGenerate" | "doStream") => async (request: never) => {
     const tried = model;

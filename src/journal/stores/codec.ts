@@ -2,7 +2,7 @@
  * A record is stored as JSON, which escapes NUL and lone surrogates by itself. Bytes and URLs are stored as
  * strings, and a list of their paths says which strings those are, so no user data can be taken for one.
  */
-import { deepFreeze, isObject } from "../../support/data.js";
+import { deepFreeze, isObject, ownField } from "../../support/data.js";
 import type { JournalRecord } from "../records.js";
 
 type Path = string[];
@@ -48,9 +48,8 @@ function asText(value: unknown, path: Path, marks: Marks): unknown {
 }
 
 function revive(record: Container, path: Path, parse: (text: string) => unknown): void {
-  const own = (container: Container, key: string) =>
-    Object.hasOwn(container, key) ? container[key] : undefined;
-  const parent = path.slice(0, -1).reduce((container, key) => own(container, key) as Container, record);
+  let parent = record;
+  for (const step of path.slice(0, -1)) parent = ownField(parent, step) as Container;
   const key = path.at(-1)!;
-  parent[key] = parse(own(parent, key) as string);
+  parent[key] = parse(ownField(parent, key) as string);
 }

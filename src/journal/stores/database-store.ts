@@ -27,7 +27,11 @@ export class DatabaseStore implements Store {
   }
 
   async append(id: string, epoch: number, seq: number, records: readonly JournalRecord[]): Promise<void> {
-    if (records.length === 0) return void isNewAppend(id, await this.#database.describe(id), epoch, seq, 0);
+    if (records.length === 0) {
+      // There is nothing to write, but this throws if the writer has lost the session.
+      isNewAppend(id, await this.#database.describe(id), epoch, seq, 0);
+      return;
+    }
     const appending = this.#appendInParts(id, epoch, seq, records);
     this.#appending.add(appending);
     try {
@@ -82,6 +86,7 @@ export class DatabaseStore implements Store {
         bodies.push(body);
         bytes += body.length;
       }
+      // Only the last part moves the length, and so makes them all count.
       const length = next < records.length ? seq : seq + next;
       const head = await this.#write({ id, epoch, seq, from, bodies, length }, bytes);
       if (!isNewAppend(id, head, epoch, seq, records.length)) return;
@@ -90,7 +95,8 @@ export class DatabaseStore implements Store {
 
   /** A locked session waits here, where it holds neither a connection nor its group. */
   async #write(append: Append, bytes: number) {
-    for (const wait = backoff(); ;) {
+    const wait = backoff();
+    for (;;) {
       const met = await this.#commits.write(append, bytes);
       if (met !== "locked") return met;
       if (!(await wait())) {

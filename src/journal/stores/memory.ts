@@ -69,7 +69,8 @@ export function memoryStore(): Store {
         if (journal.updatedAt >= since || !belongsTo(journal, owner)) continue;
         journals.delete(journal.id);
         sorted = undefined;
-        if (ids.push(journal.id) === DELETION_PAGE_LENGTH) break;
+        ids.push(journal.id);
+        if (ids.length === DELETION_PAGE_LENGTH) break;
       }
       return ids;
     },

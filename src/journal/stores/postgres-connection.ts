@@ -1,5 +1,5 @@
 import type { Pool } from "pg";
-import { codeOf, messageOf, StoreError } from "../../errors.js";
+import { codeOf, messageOf, StoreError, type StoreReason } from "../../errors.js";
 import { ignore } from "../../support/async.js";
 import { transferMs } from "../store.js";
 import { backoff } from "./backoff.js";
@@ -21,6 +21,11 @@ const PASSING_MESSAGE = /Connection terminated|not queryable|timeout/;
 const UNDEFINED_TABLE = "42P01";
 const READ_ONLY = "25006";
 const NOT_PERMITTED = "42501";
+const DISK_FULL = "53100";
+const REASONS = new Map<string | undefined, StoreReason>([
+  [DISK_FULL, "disk_full"],
+  [READ_ONLY, "read_only"],
+]);
 
 /** A read-only store may meet an older format, and word its statement for that. */
 type Statement = string | ((format: number) => string);
@@ -42,7 +47,8 @@ export class PostgresConnection {
   /** Only for statements that are harmless to repeat. `bytes` is how much it sends or fetches. */
   async query<Row>(statement: Statement, values: unknown[], bytes = 0): Promise<Row[]> {
     let silenceMs = SILENCE_MS;
-    for (const wait = backoff(); ;) {
+    const wait = backoff();
+    for (;;) {
       try {
         const { pool, format } = await (this.#ready ??= this.#connect());
         const text = typeof statement === "string" ? statement : statement(format);
@@ -137,6 +143,6 @@ function explain(error: unknown): StoreError {
   if (code === "ERR_MODULE_NOT_FOUND") {
     return new StoreError("unavailable", "PostgreSQL needs the pg package: npm install pg");
   }
-  const reason = code === "53100" ? "disk_full" : code === READ_ONLY ? "read_only" : "unavailable";
+  const reason = REASONS.get(code) ?? "unavailable";
   return new StoreError(reason, `Cannot use PostgreSQL: ${messageOf(error)}`, error);
 }

@@ -1,7 +1,14 @@
 import { sum } from "../../support/data.js";
 import { PAGE_LENGTH, type Head } from "../store.js";
-import { DELETION_PAGE_LENGTH, DELETION_PAGE_RECORDS, PAGE_BYTES } from "./database.js";
-import { FORMAT_VERSION, type Database, type RecordRow, type SessionRow } from "./database.js";
+import {
+  DELETION_PAGE_LENGTH,
+  DELETION_PAGE_RECORDS,
+  FORMAT_VERSION,
+  PAGE_BYTES,
+  type Database,
+  type RecordRow,
+  type SessionRow,
+} from "./database.js";
 import type { PostgresConnection } from "./postgres-connection.js";
 
 /** `pg` returns a bigint as a string. An epoch fits a double exactly. */
@@ -58,8 +65,10 @@ const DELETE_INACTIVE = `
 export function postgresQueries(connection: PostgresConnection): Database {
   return {
     async open(id, create, owner, now) {
-      const [text, values] = create ? [CREATE_OR_RESTORE, [id, owner, now]] : [RESTORE, [id, owner]];
-      return (await connection.write<SessionRow>(text, values))[0];
+      const [row] = create
+        ? await connection.write<SessionRow>(CREATE_OR_RESTORE, [id, owner, now])
+        : await connection.write<SessionRow>(RESTORE, [id, owner]);
+      return row;
     },
 
     async commit(appends, now) {

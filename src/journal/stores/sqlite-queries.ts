@@ -1,7 +1,13 @@
 import type Sqlite from "better-sqlite3";
 import { PAGE_LENGTH, type Head } from "../store.js";
-import { DELETION_PAGE_LENGTH, DELETION_PAGE_RECORDS, PAGE_BYTES } from "./database.js";
-import type { Append, RecordRow, SessionRow } from "./database.js";
+import {
+  DELETION_PAGE_LENGTH,
+  DELETION_PAGE_RECORDS,
+  PAGE_BYTES,
+  type Append,
+  type RecordRow,
+  type SessionRow,
+} from "./database.js";
 import { BUSY_TIMEOUT_MS, formatOf } from "./sqlite-file.js";
 import { queryCache, takeUpTo } from "./sqlite-statements.js";
 import { sqliteRecords } from "./sqlite-records.js";

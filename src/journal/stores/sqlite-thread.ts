@@ -40,12 +40,17 @@ const call: SqliteCall = (method, args) => {
     opened.requireInPlace();
     return { value };
   } catch (error) {
-    if (error instanceof StoreError) return { reason: error.reason, message: error.message };
-    const [, reason = "unavailable", explanation] =
-      EXPLANATIONS.find(([code]) => code.test(codeOf(error) ?? "")) ?? [];
-    const detail = explanation ? `${explanation} (${codeOf(error)})` : messageOf(error);
-    return { reason, message: `Cannot use ${file.path}: ${detail}` };
+    return explain(error);
   }
 };
+
+function explain(error: unknown): { reason: StoreReason; message: string } {
+  if (error instanceof StoreError) return { reason: error.reason, message: error.message };
+  const code = codeOf(error) ?? "";
+  for (const [codes, reason, explanation] of EXPLANATIONS) {
+    if (codes.test(code)) return { reason, message: `Cannot use ${file.path}: ${explanation} (${code})` };
+  }
+  return { reason: "unavailable", message: `Cannot use ${file.path}: ${messageOf(error)}` };
+}
 
 expose(call, port);
