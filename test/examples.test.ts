@@ -50,6 +50,7 @@ describe("the demo", () => {
       (text) => ({
         type: "message",
         content: [{ type: "text", text }],
+        stop_reason: "end_turn",
         usage: { input_tokens: 0, output_tokens: 1 },
       }),
     ],

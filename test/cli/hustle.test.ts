@@ -75,7 +75,7 @@ for (const [kind, newLocation, openStore] of [
       const now = Date.now();
       for (const [id, owner, days] of sessions) {
         vi.setSystemTime(now - days * 86_400_000);
-        await (await rig.openSession({ id, owner })).reviewPermission(LS);
+        await (await rig.openSession({ id, ...(owner && { owner }) })).reviewPermission(LS);
       }
       vi.useRealTimers();
       return { location, rig };

@@ -57,9 +57,9 @@ test("neither a rig, a session nor a loop has a way to run an arbitrary definiti
     "audit deleteSession deleteSessions derive forOwner forkSession listSessions on openSession readSession restoreSession settings shutdown verdicts",
   );
   expect(names(session)).toBe(
-    "compact hasReviewer id idle interrupted loop on owner recordAnswer reviewPermission setTitle shutdown spawnLoop title tree usage",
+    "compact hasAskedAbout hasReviewer id idle interrupted loop on owner recordAnswer reviewPermission setTitle shutdown spawnLoop title tree usage",
   );
   expect(names(session.loop())).toBe(
-    "append beginCall close context contextWindow expectRecallTool id messages name recall reportUsage setModel sync tokens",
+    "append beginCall close context contextWindow expectRecallTool id messages name recall reportUsage serves setModel sync tokens",
   );
 });

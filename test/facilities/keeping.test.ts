@@ -224,7 +224,7 @@ describe("two 429s near the last piece", () => {
     await session.loop().append(toolSteps(3, { from: 400 }));
     const { runIds } = await session.compact();
     expect(model.calls[0].text).toContain("Summary 29.");
-    expect(runIds).toHaveLength(30 + model.calls.length);
+    expect(runIds).toHaveLength(29 + model.calls.length);
     const read = labels([...done, ...model.calls]);
     expect(read.length).toBeGreaterThan(395);
     expect(read).toEqual(read.map((_, at) => `<r${at}>`));

@@ -258,17 +258,18 @@ test("a model that ignores its signal loses its slot, and its late result is dro
   ]);
 });
 
-test("a policy that throws asks, with its error, and makes no second terminal record", async () => {
+test("a finalizer that throws is a fault, not a second terminal record", async () => {
   const allowIf = () => {
     throw new Error("broken policy");
   };
-  const { session, audit } = await testSession({ review: { allowIf } });
+  const { session, faults, audit } = await testSession({ review: { allowIf } });
   const verdict = await session.reviewPermission(LS);
   expect(verdict).toMatchObject({
     decision: "ask",
     reason: "unavailable",
-    error: { reason: "internal", cause: { message: "broken policy" } },
+    error: { stage: "finalization", reason: "internal" },
   });
+  expect(faults).toEqual([verdict.error]);
   expect((await audit()).map(({ type }) => type)).toEqual(["HustleStarted", "HustleCompleted"]);
   expect(session.tree().lanes[0].runs).toEqual([]);
 });

@@ -38,7 +38,7 @@ export async function summarizeInPieces<Result>(
   ) {
     pieces.skip(draft.length);
     progress.summary = draft.summary;
-    spent.runIds.unshift(...draft.runIds);
+    for (const runId of draft.runIds) spent.add({ ok: true, runId, usage: undefined });
   }
   const from = pieces.consumed;
   try {
@@ -47,7 +47,7 @@ export async function summarizeInPieces<Result>(
     const { mark, consumed: length } = pieces;
     if (length === from) throw error;
     const read = { mark, length, digest: await pieces.digest(length, instructions) };
-    const written = { summary: progress.summary, runIds: [...spent.runIds] };
+    const written = { summary: progress.summary, runIds: [...spent.completed] };
     await loop.write([deepFreeze({ type: "Draft", loopId: loop.id, ...read, ...written })]).catch(ignore);
     throw error;
   }

@@ -36,10 +36,13 @@ export type Commit<Result> = (summary: Summary) => Result;
 /** The runs of one compaction, failed ones included. */
 export class Spent {
   readonly runIds: string[] = [];
+  /** Those of them that a summary can rest on. */
+  readonly completed: string[] = [];
   usage: Usage | undefined;
 
-  add({ runId, usage }: { runId: string; usage: Usage | undefined }): void {
+  add({ ok, runId, usage }: { ok: boolean; runId: string; usage: Usage | undefined }): void {
     this.runIds.push(runId);
+    if (ok) this.completed.push(runId);
     this.usage = addUsage(this.usage, usage);
   }
 }

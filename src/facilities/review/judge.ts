@@ -52,12 +52,8 @@ export async function judge(review: Case, breaker: Breaker): Promise<Ruling> {
       gate.record(outcome);
       if (!outcome.ok) return { ...unavailable(outcome.error), runId };
       if (review.recorded) return review.recorded;
-      try {
-        const verdict = verdictOn(runId, outcome.output);
-        return verdict.decision === "allow" ? recheck(review, code, outcome, verdict) : verdict;
-      } catch (error) {
-        return { ...unavailable(error), runId };
-      }
+      const verdict = verdictOn(runId, outcome.output);
+      return verdict.decision === "allow" ? recheck(review, code, outcome, verdict) : verdict;
     },
   });
   return { verdict, holds };

@@ -146,7 +146,7 @@ export const checkers = {
       [...world.unsettled].filter(({ process }) => !process.hasCrashed).map(({ name }) => name),
       [],
     );
-    for (const { error } of eventsOf(world, "call failed")) {
+    for (const { error } of [...eventsOf(world, "call failed"), ...eventsOf(world, "fault")]) {
       ok(error instanceof HustleError && error.reason !== "internal", error);
     }
   },

@@ -48,6 +48,7 @@ export class Process {
         workerDrainTimeoutMs: 50,
       },
     });
+    this.rig.on("fault", (error) => world.note("fault", { error }));
   }
 
   async takeHold(id, options) {
