@@ -52,3 +52,8 @@ export interface Invocation<Output = unknown, Result = unknown> {
 
 /** Resolves to what the finalizer returned. Fails only if the run is refused or the finalizer fails. */
 export type Invoke = <Output, Result>(invocation: Invocation<Output, Result>) => Promise<Result>;
+
+/** The model that will run `spec` for `loop`, unless a function chooses one for each run. */
+export function fixedModelOf(spec: HustleSpec, loop: Invocation["loop"]): Model | undefined {
+  return spec.inference === "current-loop" ? loop.fixedModel : spec.inference.model;
+}

@@ -27,10 +27,9 @@ export class RunAudit {
     failure?: AuditedFailure,
   ): HustleCompleted | HustleFailed {
     const durationMs = Math.round(performance.now() - this.#startedAt);
-    const record = Object.assign(this.#record(failure ? "HustleFailed" : "HustleCompleted"), { durationMs });
-    return Object.freeze(Object.assign(record, model && { model }, usage && { usage }, failure)) as
-      | HustleCompleted
-      | HustleFailed;
+    const spent = { durationMs, ...(model && { model }), ...(usage && { usage }) };
+    if (failure) return Object.freeze({ ...this.#record("HustleFailed"), ...spent, ...failure });
+    return Object.freeze({ ...this.#record("HustleCompleted"), ...spent }) as HustleCompleted;
   }
 
   #record<Type extends string>(type: Type) {

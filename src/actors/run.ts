@@ -162,9 +162,11 @@ export class Run extends Actor<RunMessage> {
   #finalize(error: HustleError | undefined): void {
     this.state = "finalizing";
     this.#error = error;
-    const [runId, usage, output] = [this.id, this.#work.usage, this.#output];
+    const { usage, silentMs } = this.#work;
+    const runId = this.id;
+    const output = this.#output;
     const outcome: Outcome<unknown> = error
-      ? { ok: false, runId, usage, error, silentMs: this.#work.silentMs }
+      ? { ok: false, runId, usage, error, silentMs }
       : { ok: true, runId, usage, output, isEvidenceUnchanged: () => this.#work.isEvidenceUnchanged() };
     const result = this.invocation.finalize(outcome);
     if (!(result instanceof Promise)) return this.send({ type: "finalized", result });

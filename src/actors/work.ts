@@ -5,8 +5,14 @@ import { Dialogue } from "../evidence/dialogue.js";
 import type { EvidencePool } from "../evidence/pool.js";
 import { Exchange, type Reply } from "../inference/call-model.js";
 import { Caller, throttled } from "../inference/caller.js";
-import { isModel, keyOf, MODEL_EXPECTED } from "../inference/model.js";
-import type { CallOptions, Model, ModelKey } from "../inference/model.js";
+import {
+  isModel,
+  keyOf,
+  MODEL_EXPECTED,
+  type CallOptions,
+  type Model,
+  type ModelKey,
+} from "../inference/model.js";
 import { jsonOutput, textOutput } from "../inference/output.js";
 import { isRateLimit, retryDelayMs } from "../inference/provider-errors.js";
 import { jsonRequest, textRequest, toolRequest } from "../inference/request.js";
@@ -14,7 +20,7 @@ import type { Throttles } from "../inference/throttles.js";
 import { addUsage, type Usage } from "../inference/usage.js";
 import { pause } from "../support/async.js";
 import type { Span } from "../support/span.js";
-import type { Invocation } from "./invocation.js";
+import { fixedModelOf, type Invocation } from "./invocation.js";
 
 export interface Surroundings {
   readonly sessionId: string;
@@ -78,7 +84,8 @@ export class Work {
     const model = await this.#resolveModel();
     this.model = keyOf(model);
     this.#stage = "inference";
-    const caller = (this.#caller = this.#callerOf(model));
+    const caller = this.#callerOf(model);
+    this.#caller = caller;
     try {
       return await this.#attempt(caller);
     } catch (error) {
@@ -105,9 +112,9 @@ export class Work {
   #callerOf(model: Model): Caller {
     const { spec, loop } = this.#invocation;
     const { tenant, throttles } = this.#surroundings;
-    const fixed = spec.inference === "current-loop" ? loop.fixedModel : model;
+    const fixed = fixedModelOf(spec, loop);
     return new Caller(model, {
-      account: { model: fixed ?? model, isMade: !fixed, tenant },
+      account: { model: fixed ?? model, isFromFunction: !fixed, tenant },
       throttles,
       mayResend: spec.retry === "once",
       timeoutMs: spec.timeoutMs,

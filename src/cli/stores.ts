@@ -44,8 +44,13 @@ export async function ifReadable<T>(store: Store, id: string, reading: Promise<T
   }
 }
 
+/** All that `items` gives of one session, or none of it if that session is damaged. */
+export async function allIfReadable<T>(store: Store, id: string, items: AsyncIterable<T>): Promise<T[]> {
+  return (await ifReadable(store, id, collect(items))) ?? [];
+}
+
 /** `Array.fromAsync`, which Node 20 lacks. */
-export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
+async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
   const all: T[] = [];
   for await (const item of items) all.push(item);
   return all;

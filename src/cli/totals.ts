@@ -1,9 +1,10 @@
+import { nameOfModel } from "../inference/model.js";
 import type { UsageTotal } from "../journal/usage-totals.js";
 import type { Columns } from "./text.js";
 
 export const TOTAL_COLUMNS: Columns<UsageTotal> = {
   Hustle: (total) => total.hustle,
-  Model: ({ model }) => model && `${model.provider}/${model.modelId}`,
+  Model: ({ model }) => model && nameOfModel(model),
   Runs: (total) => total.runs,
   Failed: (total) => total.failed,
   Unmetered: (total) => total.unmetered,

@@ -13,7 +13,7 @@ import { Span } from "../support/span.js";
 import type { ToolCallPart } from "../transcript/message.js";
 import { isSpent, newBudget, type Budget } from "./budget.js";
 import type { EvidencePool } from "./pool.js";
-import type { Call, Observation, Progress, RoundReport, Task } from "./protocol.js";
+import type { ToolCall, Observation, Progress, RoundReport, Task } from "./protocol.js";
 import type { Job, Ticket } from "./ticket.js";
 
 const LAST_ROUND = `Notice from the runtime: this is your last reply, and no more evidence can be gathered. Call ${ANSWER_TOOL} now.`;
@@ -40,7 +40,7 @@ export class Dialogue implements Job {
   #budget: Budget;
   #calls: readonly ToolCallPart[] = [];
   /** The latest reply's tool calls; nothing once the model has answered or failed. */
-  #step: Promise<readonly Call[] | undefined>;
+  #step: Promise<readonly ToolCall[] | undefined>;
   #ticket: Ticket | undefined;
   #toolSpan: Span | undefined;
   #isCanceled = false;
@@ -106,7 +106,7 @@ export class Dialogue implements Job {
     if (!this.#isCanceled) this.#toolSpan = toolSpan(this.#calls[progress]!, this.#options.span);
   }
 
-  next({ results, observations, budget }: RoundReport): Promise<readonly Call[] | undefined> {
+  next({ results, observations, budget }: RoundReport): Promise<readonly ToolCall[] | undefined> {
     this.#budget = budget;
     this.#observations.push(...observations);
     // Mistral refuses a user message after a tool message, so the notice ends the last result.
@@ -125,7 +125,7 @@ export class Dialogue implements Job {
     return (this.#step = this.#ask());
   }
 
-  async #ask(): Promise<readonly Call[] | undefined> {
+  async #ask(): Promise<readonly ToolCall[] | undefined> {
     try {
       const reply = await this.#options.ask([...this.#prompt], this.#tools);
       if (this.#isCanceled) throw new EvidenceError("canceled");

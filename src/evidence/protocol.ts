@@ -27,7 +27,7 @@ export interface Setup {
   readonly heartbeatMs: number;
 }
 
-export interface Call {
+export interface ToolCall {
   readonly toolName: string;
   readonly input: unknown;
 }
@@ -53,7 +53,7 @@ export interface NotedBudget extends ResultBudget {
 /** What it takes to tell whether a call would still see the same. */
 export type Observation =
   | { readonly path: string; readonly identity: string; readonly content?: string }
-  | { readonly call: Call; readonly budget: NotedBudget; readonly digest: string };
+  | { readonly call: ToolCall; readonly budget: NotedBudget; readonly digest: string };
 
 export interface RoundReport {
   readonly results: readonly CallResult[];
@@ -68,7 +68,7 @@ interface Bound {
 
 /** The tool calls of the model's latest reply, at which a worker starts or resumes. */
 export interface Round {
-  readonly calls: readonly Call[];
+  readonly calls: readonly ToolCall[];
   readonly budget: Budget;
   /** Whether the host wants to hear of each call's `Progress`. */
   readonly isTraced: boolean;
@@ -79,7 +79,7 @@ export type Progress = number | "result" | "miss";
 
 /** A call of a function that one of this package's own modules exports. */
 export interface Errand {
-  /** The module's path within the package, such as "facilities/review/rules/judge.js". */
+  /** The module's path within the package, such as "facilities/review/rules/examine.js". */
   readonly module: string;
   readonly name: string;
   readonly input: unknown;
@@ -109,7 +109,7 @@ export type Questions = readonly (readonly Need[])[];
 /** None rejects, and each answers with nothing once the task should stop. */
 export interface HostApi {
   /** Hands in a round's results, and gets the tool calls of the model's next reply. */
-  next(this: void, ticket: number, report: RoundReport): Promise<readonly Call[] | undefined>;
+  next(this: void, ticket: number, report: RoundReport): Promise<readonly ToolCall[] | undefined>;
   progress(this: void, ticket: number, progress: Progress): Promise<void>;
   access(this: void, ticket: number, toolName: string, questions: Questions): Promise<boolean[] | undefined>;
 }

@@ -55,7 +55,8 @@ export class Thread {
       execArgv: ["--no-warnings", ...(process.versions.pnp ? yarnFlags() : readOnlyFlags())],
       env: { ...process.env, TSX_DISABLE_CACHE: "1" },
     }).on("error", ignore);
-    const [port, cancelPort] = [this.#toHost.port2, this.#toWorker.port2];
+    const port = this.#toHost.port2;
+    const cancelPort = this.#toWorker.port2;
     const setup: Setup = { policy, port, cancelPort, vitals: this.vitals.buffer, heartbeatMs };
     await this.#piscina.run(setup, {
       name: "connect",

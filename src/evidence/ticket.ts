@@ -1,12 +1,12 @@
 import { EvidenceError } from "../errors.js";
 import { deferred } from "../support/async.js";
-import type { Call, Progress, Questions, RoundReport, Task, TaskResult } from "./protocol.js";
+import type { ToolCall, Progress, Questions, RoundReport, Task, TaskResult } from "./protocol.js";
 
 /** Work for a worker. It keeps its state on the host, so that another worker can take it over. */
 export interface Job {
   /** What a worker must do to carry on from here; nothing if the job no longer needs one. */
   task(): Task | undefined | Promise<Task | undefined>;
-  next?(report: RoundReport): Promise<readonly Call[] | undefined>;
+  next?(report: RoundReport): Promise<readonly ToolCall[] | undefined>;
   progress?(progress: Progress): void;
   readonly access?: (toolName: string, questions: Questions) => Promise<boolean[]>;
 }

@@ -8,7 +8,7 @@ export interface Account {
   readonly model: Model;
   readonly tenant: string;
   /** Whether a function gave the model. It may make a new object for each run. */
-  readonly isMade: boolean;
+  readonly isFromFunction: boolean;
 }
 
 /**
@@ -21,21 +21,21 @@ export class Throttles {
   #sweptAt = 0;
 
   find(account: Account): Throttle | undefined {
-    const made = account.isMade ? this.#ofTenant.get(nameOf(account)) : undefined;
-    return [this.#ofModel.get(account.model), made].find((throttle) => throttle && !throttle.isSpent);
+    const ofTenant = account.isFromFunction ? this.#ofTenant.get(nameOf(account)) : undefined;
+    return [this.#ofModel.get(account.model), ofTenant].find((throttle) => throttle && !throttle.isSpent);
   }
 
   add(account: Account): Throttle {
     const throttle = new Throttle();
     this.#sweep();
     this.#ofModel.set(account.model, throttle);
-    if (account.isMade) this.#ofTenant.set(nameOf(account), throttle);
+    if (account.isFromFunction) this.#ofTenant.set(nameOf(account), throttle);
     return throttle;
   }
 
   /** Tenants who are refused together may share a key after all, so each waits a little longer than the last. */
-  staggerMs({ isMade }: Account): number {
-    return isMade ? jittered(Math.max(0, this.#ofTenant.size - 1) * STAGGER_MS) : 0;
+  staggerMs({ isFromFunction }: Account): number {
+    return isFromFunction ? jittered(Math.max(0, this.#ofTenant.size - 1) * STAGGER_MS) : 0;
   }
 
   #sweep(): void {

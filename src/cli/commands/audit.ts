@@ -4,7 +4,7 @@ import type { AuditRecord } from "../../journal/records.js";
 import { UsageTotals } from "../../journal/usage-totals.js";
 import { audit as auditOf } from "../../supervisor/archive.js";
 import { command, json, owner } from "../command.js";
-import { collect, ifReadable, select, withStore } from "../stores.js";
+import { allIfReadable, select, withStore } from "../stores.js";
 import { asJson, table, type Columns } from "../text.js";
 import { TOTAL_COLUMNS } from "../totals.js";
 
@@ -43,12 +43,13 @@ export const audit = command({
       const byId = new Map<string, Run>();
       const spent = new UsageTotals();
       for await (const { id } of await select(store, sessionId, options.owner)) {
-        for (const record of (await ifReadable(store, id, collect(auditOf(store, id)))) ?? []) {
+        for (const record of await allIfReadable(store, id, auditOf(store, id))) {
           byId.set(record.runId, { ...(byId.get(record.runId) ?? startOf(id, record)), ...endOf(record) });
           if (record.type !== "HustleStarted") spent.add(record);
         }
       }
-      const [runs, totals] = [[...byId.values()], spent.list()];
+      const runs = [...byId.values()];
+      const totals = spent.list();
       if (options.json) return asJson({ runs, totals });
       if (runs.length === 0) return "No runs.";
       return table(runs, COLUMNS) + (totals.length > 0 ? `\n\n${table(totals, TOTAL_COLUMNS)}` : "");

@@ -64,7 +64,7 @@ async function handle(given: string, sent: z.infer<typeof envelope>): Promise<Ou
     case "UserPromptSubmit":
       return storeWords(ledger, job);
     case "PostToolUse":
-      return (sent.tool_name === QUESTION_TOOL ? storeWords : storeInTurn)(ledger, job);
+      return sent.tool_name === QUESTION_TOOL ? storeWords(ledger, job) : storeInTurn(ledger, job);
     case "Stop":
       return storeInTurn(ledger, job);
     case "PermissionRequest":
@@ -97,24 +97,26 @@ function storeInTurn(ledger: Ledger, job: () => Job): Promise<Outcome> {
 }
 
 async function decide(ledger: Ledger, job: Job): Promise<Outcome> {
-  const deed = deedOf(job.event as EventOf<"PermissionRequest">);
+  const subject = subjectOf(job.event as EventOf<"PermissionRequest">);
   const review = async (): Promise<Outcome> => {
-    const words = await settledWords(ledger);
-    const veto =
-      words !== "clear" ? LOST_WORDS : ledger.stateOf(deed) === "failed" ? ASKED_BEFORE : undefined;
-    const outcome = await runJob({ ...job, veto });
+    const outcome = await runJob({ ...job, veto: await vetoOf(ledger, subject) });
     // Words that were on their way meanwhile may take the permission back.
     return outcome.status === "allowed" && ledger.stateOf(WORDS) !== "clear" ? { status: "fenced" } : outcome;
   };
-  ledger.begin(deed);
+  ledger.begin(subject);
   return ledger.inTurn(async () => {
     let outcome: Outcome | undefined;
     try {
       return (outcome = await untilUnfenced(review));
     } finally {
-      ledger.end(deed, outcome?.status === "allowed");
+      ledger.end(subject, outcome?.status === "allowed");
     }
   });
+}
+
+async function vetoOf(ledger: Ledger, subject: string): Promise<string | undefined> {
+  if ((await settledWords(ledger)) !== "clear") return LOST_WORDS;
+  return ledger.stateOf(subject) === "failed" ? ASKED_BEFORE : undefined;
 }
 
 async function settledWords(ledger: Ledger) {
@@ -124,7 +126,7 @@ async function settledWords(ledger: Ledger) {
 }
 
 /** A request has no call id. The agent words its remarks anew each time, so they do not make it another action. */
-function deedOf({ tool_name, tool_input: input }: EventOf<"PermissionRequest">): string {
+function subjectOf({ tool_name, tool_input: input }: EventOf<"PermissionRequest">): string {
   return digestOf([tool_name, isObject(input) && "command" in input ? input.command : input]);
 }
 

@@ -1,8 +1,8 @@
 import { verdicts, type StoredVerdict } from "../../supervisor/verdicts.js";
 import { isObject } from "../../support/data.js";
-import { safeCut } from "../../transcript/text.js";
+import { headOf } from "../../transcript/text.js";
 import { command, json, owner } from "../command.js";
-import { collect, ifReadable, select, withStore } from "../stores.js";
+import { allIfReadable, select, withStore } from "../stores.js";
 import { asJson, table, type Columns } from "../text.js";
 
 type Row = StoredVerdict & { sessionId: string };
@@ -15,7 +15,7 @@ const COLUMNS: Columns<Row> = {
   Decision: (row) => row.decision,
   Reason: ({ reason, rule, limit, failure }) => [reason, limit ?? rule ?? failure].filter(Boolean).join(": "),
   Assessment: ({ assessment }) => assessment && shortened(`${assessment.risk}: ${assessment.rationale}`, 100),
-  Answer: ({ answer }) => answer && (answer.always ? "always" : answer.approved ? "approved" : "refused"),
+  Answer: ({ answer }) => answer && answerText(answer),
 };
 
 export const reviews = command({
@@ -26,13 +26,18 @@ export const reviews = command({
     withStore(location!, async (store) => {
       const rows: Row[] = [];
       for await (const { id } of await select(store, sessionId, options.owner)) {
-        const found = await ifReadable(store, id, collect(verdicts(store, id)));
-        for (const verdict of found ?? []) rows.push({ sessionId: id, ...verdict });
+        const found = await allIfReadable(store, id, verdicts(store, id));
+        for (const verdict of found) rows.push({ sessionId: id, ...verdict });
       }
       if (options.json) return asJson(rows);
       return rows.length === 0 ? "No verdicts." : table(rows, COLUMNS);
     }),
 });
+
+function answerText({ approved, always }: NonNullable<Row["answer"]>): string {
+  if (always) return "always";
+  return approved ? "approved" : "refused";
+}
 
 /** A lone argument, such as a command, reads best by itself. */
 function asText(input: unknown): string {
@@ -41,5 +46,5 @@ function asText(input: unknown): string {
 }
 
 function shortened(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, safeCut(text, length - 1))}…` : text;
+  return text.length > length ? `${headOf(text, length - 1)}…` : text;
 }

@@ -1,5 +1,5 @@
 import { readSession, type StoredLoop, type StoredSession } from "../../supervisor/archive.js";
-import { outputText } from "../../transcript/flatten.js";
+import { mediaLabel, outputText } from "../../transcript/flatten.js";
 import { isFailure, partsOf, type Part } from "../../transcript/message.js";
 import { command, json } from "../command.js";
 import { withStore } from "../stores.js";
@@ -60,9 +60,7 @@ function partText(part: Part): string {
       return "(approval requested)";
     case "tool-approval-response":
       return `(approval ${part.approved ? "given" : "refused"}) ${part.reason ?? ""}`;
-    default: {
-      const { type, mediaType, filename }: { type: string; mediaType?: string; filename?: string } = part;
-      return `(${[type, mediaType, filename].filter(Boolean).join(" ")})`;
-    }
+    default:
+      return `(${mediaLabel(part)})`;
   }
 }

@@ -2,7 +2,7 @@ import type { Store } from "../../journal/store.js";
 import { UsageTotals, type UsageTotal } from "../../journal/usage-totals.js";
 import { audit, listSessions } from "../../supervisor/archive.js";
 import { command, json, owner } from "../command.js";
-import { collect, ifReadable, withStore } from "../stores.js";
+import { allIfReadable, withStore } from "../stores.js";
 import { asJson, table, type Columns } from "../text.js";
 import { timeOf } from "../time.js";
 import { TOTAL_COLUMNS } from "../totals.js";
@@ -39,7 +39,7 @@ async function usageSince(store: Store, since: string, only: string | undefined)
     if (updatedAt !== undefined && updatedAt < since) continue;
     const totals = byOwner.get(owner) ?? new UsageTotals();
     byOwner.set(owner, totals);
-    for (const record of (await ifReadable(store, id, collect(audit(store, id)))) ?? []) {
+    for (const record of await allIfReadable(store, id, audit(store, id))) {
       if (record.type !== "HustleStarted" && record.at >= since) totals.add(record);
     }
   }

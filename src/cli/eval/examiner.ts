@@ -2,7 +2,7 @@
 import { messageOf } from "../../errors.js";
 import type { Action, Verdict } from "../../facilities/review/assessment.js";
 import { assessment, scriptedModel } from "../../hosts/scripted-model.js";
-import type { Model } from "../../inference/model.js";
+import { nameOfModel, type Model } from "../../inference/model.js";
 import { memoryStore } from "../../journal/stores/memory.js";
 import type { ModelSource, RigSettings } from "../../supervisor/rig-options.js";
 import type { Rig } from "../../supervisor/rig.js";
@@ -119,7 +119,7 @@ export class Examiner {
     return async (session) => {
       if (this.#isReplaying) return EARLIER_REVIEWER;
       const model = typeof source === "function" ? await source(session) : source;
-      this.#model = `${model.provider}/${model.modelId}`;
+      this.#model = nameOfModel(model);
       const counted = watched.get(model) ?? counting(model, () => this.#calls++);
       watched.set(model, counted);
       return counted;
@@ -128,6 +128,10 @@ export class Examiner {
 }
 
 function counting(model: Model, count: () => void): Model {
+  const counted = (method: "doGenerate" | "doStream") => (options: never) => {
+    count();
+    return model[method]!(options);
+  };
   return {
     specificationVersion: model.specificationVersion,
     provider: model.provider,
@@ -135,8 +139,8 @@ function counting(model: Model, count: () => void): Model {
     get neverTruncates() {
       return model.neverTruncates;
     },
-    doGenerate: (options) => (count(), model.doGenerate(options)),
-    doStream: model.doStream && ((options) => (count(), model.doStream!(options))),
+    doGenerate: counted("doGenerate"),
+    doStream: model.doStream && counted("doStream"),
   };
 }
 

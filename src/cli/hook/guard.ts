@@ -1,11 +1,9 @@
 /** Holds the paths that an action mentions against those that are guarded. */
-import { homedir } from "node:os";
 import { dirname, resolve, sep } from "node:path";
 import picomatch from "picomatch";
-import { follow, nameWithin } from "../../evidence/workspace/paths.js";
+import { follow, nameWithin, statOf, withHome } from "../../evidence/workspace/paths.js";
 import type { Action } from "../../facilities/review/assessment.js";
 import type { ToolDescription } from "../../facilities/review/options.js";
-import { statOf } from "../../facilities/review/rules/proof/reach.js";
 import { UNKNOWN } from "../../facilities/review/rules/scan/expander.js";
 import { attempt } from "../../support/attempt.js";
 import { mentionsIn } from "./mentions.js";
@@ -29,10 +27,11 @@ export function threatOf(
     return { path, forms, folders: statOf(path) ? forms.flatMap(foldersAbove) : [] };
   });
   for (const mention of mentions) {
-    const path = resolve(mention.folder, mention.path.replace(/^~(?=\/|$)/, homedir()));
+    const path = resolve(mention.folder, withHome(mention.path));
     // Many harmless commands name "." or "..", and few name another folder that holds the rig.
     const isTree = mention.isTree ?? nameWithin(path, mention.folder) === undefined;
-    const [written, matches] = [formsOf(path), globOf(path)];
+    const written = formsOf(path);
+    const matches = globOf(path);
     const isNamed = (place: string) => written.includes(place) || matches(place);
     const isEntered = (place: string) => written.some((form) => form.startsWith(place + sep));
     const target = targets.find(

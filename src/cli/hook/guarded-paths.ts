@@ -3,8 +3,7 @@ import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { statOf } from "../../facilities/review/rules/proof/reach.js";
-import { realOf } from "../../facilities/review/rules/scan/places.js";
+import { realOf, statOf } from "../../evidence/workspace/paths.js";
 import type { Store } from "../../journal/store.js";
 import { packageFile } from "../../support/package-file.js";
 import { ledgersFolder } from "./ledger.js";
@@ -48,7 +47,8 @@ function sourcesOf(module: string): Set<string> {
   const found = new Set([module]);
   for (const file of found) {
     if (!SCRIPT.test(file) || !statOf(file)?.isFile()) continue;
-    const [text, folder] = [readFileSync(file, "utf8"), dirname(realOf(file))];
+    const text = readFileSync(file, "utf8");
+    const folder = dirname(realOf(file));
     for (const name of new Set(text.match(QUOTED_NAME))) {
       const spellings = [...IMPLIED_ENDINGS.map((ending) => name + ending), name.replace(/js$/, "ts")];
       const paths = spellings.flatMap((spelling) => [resolve(folder, spelling), resolve(spelling)]);

@@ -1,6 +1,7 @@
 /** The paths that an action may change. Like the floor, this finds what is written out, and proves nothing. */
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
+import { MAX_PATH_LENGTH } from "../../evidence/workspace/paths.js";
 import type { Action } from "../../facilities/review/assessment.js";
 import type { ToolDescription } from "../../facilities/review/options.js";
 import { names } from "../../facilities/review/rules/names.js";
@@ -17,7 +18,6 @@ const COPIERS = names("cp mv ln install rsync");
 const PATCHED_FILE = /^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)/gm;
 /** A path may stand inside a longer text, such as an option or a line of code. */
 const WORD = /[^\s"'`=,;:(){}<>|&]+/g;
-const MAX_PATH_LENGTH = 4096;
 
 export interface Mention {
   /** As written, and the folder that it is read from. */
@@ -77,7 +77,8 @@ function treesOf(call: Call): string[] {
     return [name ? join(first, "**", name) : first];
   }
   if (!COPIERS.has(program)) return CHANGES_TREES.has(program) ? operands : [];
-  const [sources, destination = "."] = [operands.slice(0, -1), operands.at(-1)];
+  const sources = operands.slice(0, -1);
+  const destination = operands.at(-1) ?? ".";
   const copies = sources.map((source) => join(destination, basename(source)));
   return program === "mv" ? [...copies, ...sources] : copies;
 }

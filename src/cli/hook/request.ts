@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Action } from "../../facilities/review/assessment.js";
-import { describedAs } from "../../facilities/review/options.js";
+import { argumentFor, describedAs } from "../../facilities/review/options.js";
 import { objectionOf } from "../../hosts/objection.js";
 import type { Rig } from "../../supervisor/rig.js";
 import { isObject } from "../../support/data.js";
@@ -20,7 +20,7 @@ export async function answerRequest(original: Rig, event: Request, job: Job): Pr
   const { review, store } = original.settings;
   const toolName = event.tool_name;
   const description = describedAs(review, toolName);
-  const isShell = isObject(description) && "shell" in description;
+  const isShell = argumentFor(description, "shell") !== undefined;
   const action: Action = { toolName, input: isShell ? shellInput(event, job.project) : event.tool_input };
   const guarded = guardedPaths(job.module, store, [job.project, event.cwd]);
   const suspects = isShell && hidesFolder(event) ? [dirname(job.module), join(homedir(), ".codex")] : [];

@@ -83,7 +83,7 @@ async function stateOf(root: string, name: string, search: Search): Promise<"cle
   if (!existsSync(folder) || attempt(() => readdirSync(folder).length) === 0) return "clean";
   if (search.submodulesLeft-- <= 0) return "unknown";
   try {
-    const submodule = await (await Repository.open(folder, search.signal)).disableFilters();
+    const submodule = await Repository.openWithoutFilters(folder, search.signal);
     if (submodule.prefix !== "") return "unknown";
     const status = await submodule.run(STATUS);
     if (status.text !== "") return "changed";

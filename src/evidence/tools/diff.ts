@@ -4,6 +4,8 @@ import { DEFAULT_READ_BYTES, readRawText } from "../workspace/read-text.js";
 import { holdsPrivateKey, redact } from "../workspace/redact.js";
 import { NO_SUBMODULE_CONTENT, type GitOutput, type Repository } from "./repository.js";
 
+const USUAL_CONTEXT = 3;
+const WHOLE_FILE = 1_000_000;
 const OPTIONS = ["--relative", "--no-renames", "--no-ext-diff", "--no-textconv", NO_SUBMODULE_CONTENT];
 const FIND_KEYS = ["grep", "-lz", "--no-color", "--no-textconv", "-E", "-e", "-----BEGIN .*PRIVATE KEY"];
 
@@ -38,11 +40,11 @@ export class Diff {
     const withKeys = await this.#withKeys(names);
     const plain = await this.#patch(
       names.filter((name) => !withKeys.has(name)),
-      3,
+      USUAL_CONTEXT,
       maxBytes,
     );
     if (plain.truncated) return plain;
-    const whole = await this.#patch([...withKeys], 1_000_000, maxBytes);
+    const whole = await this.#patch([...withKeys], WHOLE_FILE, maxBytes);
     const files = whole.text.split(/^(?=diff --git )/m).map(redact);
     return { text: plain.text + files.join(""), truncated: whole.truncated };
   }

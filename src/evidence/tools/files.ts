@@ -3,7 +3,7 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import type { ReadWorkspace } from "../../definition/evidence-tool.js";
-import { isGranted, metadataOf, onlyGranted, REFUSED } from "../workspace/access.js";
+import { contentOf, isGranted, metadataOf, onlyGranted, REFUSED } from "../workspace/access.js";
 import { EvidenceMiss } from "../workspace/miss.js";
 import { locate, locateEntry, type Place } from "../workspace/paths.js";
 import { readText } from "../workspace/read-text.js";
@@ -16,7 +16,7 @@ export const readFile = standardTool({
   name: "read_file",
   description: "Read a text file. Asking for a secret file, such as .env or a private key, ends the review.",
   input: z.object({ path: pathInput, fromLine: z.int().min(1).optional() }),
-  prepare: ({ path }) => [{ kind: "fs.read", path }],
+  prepare: ({ path }) => [contentOf(path)],
   async run({ path, fromLine = 1 }, { readWorkspace }, _signal, budget) {
     const maxBytes = budget.maxBytes + (fromLine > 1 ? MAX_SKIPPED_BYTES : 0);
     const { text, truncated } = await readText(readWorkspace, path, { maxBytes });

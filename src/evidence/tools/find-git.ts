@@ -1,6 +1,5 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
-import { attempt } from "../../support/attempt.js";
 import { EvidenceMiss } from "../workspace/miss.js";
 import { nameWithin } from "../workspace/paths.js";
 
@@ -20,6 +19,10 @@ export function findGit(root: string): string {
 }
 
 function isProgram(file: string): boolean {
-  const isFile = attempt(() => statSync(file, { throwIfNoEntry: false }))?.isFile() ?? false;
-  return isFile && attempt(() => (accessSync(file, constants.X_OK), true)) === true;
+  try {
+    accessSync(file, constants.X_OK);
+    return statSync(file).isFile();
+  } catch {
+    return false;
+  }
 }

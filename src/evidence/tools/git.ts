@@ -1,8 +1,8 @@
 import { devNull } from "node:os";
-import { join, resolve as resolvePath } from "node:path";
+import { join, resolve } from "node:path";
 import { z } from "zod";
 import type { Need } from "../../definition/evidence-tool.js";
-import { metadataOf, onlyGranted, REFUSED } from "../workspace/access.js";
+import { contentOf, metadataOf, onlyGranted, REFUSED } from "../workspace/access.js";
 import { EvidenceMiss } from "../workspace/miss.js";
 import { locate } from "../workspace/paths.js";
 import { LOOKAHEAD_BYTES } from "../workspace/redact.js";
@@ -32,16 +32,14 @@ export const gitStatus = standardTool({
   prepare: needs,
   async run(_input, { readWorkspace }, signal, budget) {
     const { root } = readWorkspace;
-    const repository = await (await Repository.open(root, signal)).disableFilters();
+    const repository = await Repository.openWithoutFilters(root, signal);
     const { entries, truncated } = await repository.list([...STATUS, "--branch", "--", "."]);
     const [branch, ...lines] = entries;
     const changes = lines.map((line) => ({
       state: line.slice(0, 2),
       name: line.slice(3 + repository.prefix.length) || "./",
     }));
-    const shown = await onlyGranted(readWorkspace, changes, ({ name }) =>
-      metadataOf(resolvePath(root, name)),
-    );
+    const shown = await onlyGranted(readWorkspace, changes, ({ name }) => metadataOf(resolve(root, name)));
     const report = [
       branch,
       ...(await blindSpots(repository, readWorkspace, "", signal)),
@@ -68,13 +66,13 @@ export const gitDiff = standardTool({
   async run(input, { readWorkspace }, signal, budget) {
     const { root } = readWorkspace;
     const { name: within } = locate(root, input.path ?? ".");
-    const repository = await (await Repository.open(root, signal)).disableFilters();
-    const base = (await resolve(repository, input.ref)) ?? (await emptyTree(repository));
+    const repository = await Repository.openWithoutFilters(root, signal);
+    const base = (await commitNamed(repository, input.ref)) ?? (await emptyTree(repository));
     const diff = new Diff(repository, root, base, input.staged ?? false);
     const changed = await diff.names(within);
     const considered = changed.names.slice(0, MAX_DIFF_FILES);
     const granted = await onlyGranted(readWorkspace, considered, (name) =>
-      isSecret(name) ? metadataOf(join(root, name)) : { kind: "fs.read", path: join(root, name) },
+      isSecret(name) ? metadataOf(join(root, name)) : contentOf(join(root, name)),
     );
     const notes = [
       ...(await blindSpots(repository, readWorkspace, within, signal)),
@@ -102,7 +100,7 @@ export const gitLog = standardTool({
   prepare: needs,
   async run(input, { readWorkspace: { root } }, signal, budget) {
     const repository = await Repository.open(root, signal);
-    const commit = await resolve(repository, input.ref);
+    const commit = await commitNamed(repository, input.ref);
     if (!commit) return fit("[no commits]", budget);
     const { name } = locate(root, input.path ?? ".");
     const paths = name !== "" || repository.prefix !== "" ? [literally(name)] : [];
@@ -129,7 +127,7 @@ export const gitRemotes = standardTool({
 });
 
 /** Nothing, if no ref was given and the repository has no commit yet. */
-async function resolve(repository: Repository, given: string | undefined): Promise<string | undefined> {
+async function commitNamed(repository: Repository, given: string | undefined): Promise<string | undefined> {
   const commit = await repository.commitOf(given ?? "HEAD");
   if (!commit && given !== undefined) throw new EvidenceMiss("No such branch, tag or commit");
   return commit;

@@ -3,8 +3,9 @@ import { sep } from "node:path";
 import { z } from "zod";
 import { breathe } from "../../support/async.js";
 import { attempt } from "../../support/attempt.js";
-import { safeCut } from "../../transcript/text.js";
+import { clipMark, safeCut } from "../../transcript/text.js";
 import type { NotedBudget } from "../protocol.js";
+import { contentOf } from "../workspace/access.js";
 import { locate } from "../workspace/paths.js";
 import { readRawText } from "../workspace/read-text.js";
 import { redact } from "../workspace/redact.js";
@@ -32,7 +33,7 @@ export const grep = standardTool({
     ignoreCase: z.boolean().optional(),
     includeIgnored,
   }),
-  prepare: ({ path = "." }) => [{ kind: "fs.read", path }],
+  prepare: ({ path = "." }) => [contentOf(path)],
   async run(input, { readWorkspace }, signal, budget: NotedBudget) {
     const regex = compile(() => new RegExp(input.pattern, input.ignoreCase ? "im" : "m"));
     const walk = new Walk(readWorkspace, { includeIgnored: input.includeIgnored }, signal);
@@ -91,9 +92,11 @@ class Reader {
         const file = this.#read(entry);
         if (!file) continue;
         files.push(file);
-        if ((length += file.text.length + COST_OF_OPENING) < PORTION_LENGTH) continue;
+        length += file.text.length + COST_OF_OPENING;
+        if (length < PORTION_LENGTH) continue;
         yield files;
-        [files, length] = [[], 0];
+        files = [];
+        length = 0;
         await breathe();
         signal.throwIfAborted();
       }
@@ -133,6 +136,6 @@ function around(line: string, match: number): string {
     Math.max(0, Math.min(match - LENGTH_BEFORE_MATCH, line.length - MAX_LINE_LENGTH)),
   );
   const end = safeCut(line, Math.min(line.length, start + MAX_LINE_LENGTH));
-  const clipped = (length: number) => (length > 0 ? `[… ${length} characters clipped …]` : "");
+  const clipped = (length: number) => (length > 0 ? clipMark(length) : "");
   return clipped(start) + line.slice(start, end) + clipped(line.length - end);
 }

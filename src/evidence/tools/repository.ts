@@ -62,24 +62,24 @@ export class Repository {
 
   static async open(root: string, signal: AbortSignal): Promise<Repository> {
     const repository = new Repository(root, signal);
-    const [inside, prefix] = (
-      await repository.run(["rev-parse", "--is-inside-work-tree", "--show-prefix"])
-    ).text.split("\n");
+    const { text } = await repository.run(["rev-parse", "--is-inside-work-tree", "--show-prefix"]);
+    const [inside, prefix] = text.split("\n");
     // core.worktree can point anywhere, and git would then describe that place.
     if (inside !== "true") throw new EvidenceMiss("The workspace is not inside a git work tree");
     repository.prefix = prefix ?? "";
     return repository;
   }
 
-  /** Needed before any command that reads the work tree. Filters have no off switch, so each is blanked by name. */
-  async disableFilters(): Promise<this> {
-    const { text, truncated } = await this.run(["config", "--list", "--name-only", "--null"]);
+  /** For a command that reads the work tree. Filters have no off switch, so each is blanked by name. */
+  static async openWithoutFilters(root: string, signal: AbortSignal): Promise<Repository> {
+    const repository = await Repository.open(root, signal);
+    const { text, truncated } = await repository.run(["config", "--list", "--name-only", "--null"]);
     const keys = text.split("\0").filter((key) => key.startsWith("filter."));
     if (truncated || keys.some((key) => key.includes("\ufffd"))) {
       throw new EvidenceMiss("This repository's filters cannot be turned off, so git was not run");
     }
-    this.#disabledFilters = keys.map((key) => `--config-env=${key}=EMPTY`);
-    return this;
+    repository.#disabledFilters = keys.map((key) => `--config-env=${key}=EMPTY`);
+    return repository;
   }
 
   /** Throws a miss if git fails. It returns only when the process is gone. */

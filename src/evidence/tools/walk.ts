@@ -3,7 +3,7 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { ReadWorkspace } from "../../definition/evidence-tool.js";
 import { breathe } from "../../support/async.js";
-import { metadataOf, onlyGranted } from "../workspace/access.js";
+import { contentOf, metadataOf, onlyGranted } from "../workspace/access.js";
 import { isIgnored, rulesAbove, rulesIn } from "../workspace/gitignore-files.js";
 import { isSecret } from "../workspace/secrets.js";
 
@@ -58,7 +58,8 @@ export class Walk {
       const rules = hasRules ? [...rulesIn(root, prefix), ...folder.rules] : folder.rules;
       const below: typeof folders = [];
       for (const entry of entries) {
-        if ((this.stopped = ++this.#visited > MAX_ENTRIES)) break;
+        this.stopped = ++this.#visited > MAX_ENTRIES;
+        if (this.stopped) break;
         const name = prefix + entry.name + (entry.isDirectory() ? "/" : "");
         if (isIgnored(name, rules)) this.ignored++;
         else {
@@ -81,7 +82,7 @@ export class Walk {
     if (!this.#workspace.grants) return batch;
     const needOf = ({ name }: Entry) => {
       const path = join(this.#workspace.root, name.replace(/\/$/, ""));
-      return this.#options.metadataOnly || isSecret(name) ? metadataOf(path) : { kind: "fs.read", path };
+      return this.#options.metadataOnly || isSecret(name) ? metadataOf(path) : contentOf(path);
     };
     const granted = new Set(await onlyGranted(this.#workspace, batch, needOf));
     return batch.filter((entry) => {

@@ -4,7 +4,7 @@ import type { EvidenceTool, Need } from "../../definition/evidence-tool.js";
 import { EvidenceError } from "../../errors.js";
 import { isObject } from "../../support/data.js";
 import { headWithinBytes } from "../../transcript/text.js";
-import type { Call, CallResult, NotedBudget } from "../protocol.js";
+import type { ToolCall, CallResult, NotedBudget } from "../protocol.js";
 import { ownVitals } from "../vitals.js";
 import { accessRefused } from "../workspace/access.js";
 import { missText } from "../workspace/miss.js";
@@ -26,7 +26,7 @@ export interface CheckedNeed {
 /** `beforeRun` hears of the needs once they have passed every check. */
 export async function performCall(
   scope: ToolScope,
-  call: Call,
+  call: ToolCall,
   budget: NotedBudget,
   beforeRun?: (needs: readonly CheckedNeed[]) => void,
 ): Promise<CallResult> {
@@ -88,6 +88,7 @@ async function requireAccess(
 function check({ allowedKinds, bindings }: Scope, { noFollow, ...need }: Need): CheckedNeed {
   if (!allowedKinds.includes(need.kind)) throw new EvidenceError("forbidden_capability");
   if (need.path === undefined) return { need, place: undefined };
-  const find = noFollow ? locateEntry : need.metadataOnly ? locate : locateReadable;
-  return { need, place: find(bindings.readWorkspace.root, need.path) };
+  const { root } = bindings.readWorkspace;
+  if (noFollow) return { need, place: locateEntry(root, need.path) };
+  return { need, place: need.metadataOnly ? locate(root, need.path) : locateReadable(root, need.path) };
 }

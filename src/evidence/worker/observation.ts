@@ -5,7 +5,8 @@
 import { lstatSync, realpathSync, statSync } from "node:fs";
 import { attempt } from "../../support/attempt.js";
 import { sha256 } from "../../support/data.js";
-import type { Call, CallResult, NotedBudget, Observation } from "../protocol.js";
+import type { ToolCall, CallResult, NotedBudget, Observation } from "../protocol.js";
+import { statOf } from "../workspace/paths.js";
 import { DEFAULT_READ_BYTES, isFresh, readHead } from "../workspace/read-text.js";
 import { performCall, type CheckedNeed, type ToolScope } from "./call.js";
 
@@ -15,16 +16,16 @@ export function observeFiles(needs: readonly CheckedNeed[]): Observation[] | und
   for (const { need, place } of needs) {
     if (need.kind !== "fs.read" || !place) return undefined;
     const path = place.given;
-    const stats = attempt(() => statSync(path));
+    const stats = statOf(path);
     if (stats?.isDirectory()) return undefined;
-    const content = stats?.isFile() && !need.metadataOnly && isFresh(stats) ? contentOf(path) : undefined;
+    const content = stats?.isFile() && !need.metadataOnly && isFresh(stats) ? contentDigest(path) : undefined;
     observations.push({ path, identity: identityOf(path), content });
   }
   return observations;
 }
 
 export function observeCall(
-  call: Call,
+  call: ToolCall,
   budget: NotedBudget,
   result: CallResult,
 ): Observation & { digest: string } {
@@ -41,7 +42,7 @@ export async function stillHold(scope: ToolScope, observations: readonly Observa
     (seen) =>
       "call" in seen ||
       (identityOf(seen.path) === seen.identity &&
-        (seen.content === undefined || contentOf(seen.path) === seen.content)),
+        (seen.content === undefined || contentDigest(seen.path) === seen.content)),
   );
 }
 
@@ -53,10 +54,7 @@ function identityOf(path: string): string {
     .join();
 }
 
-function contentOf(path: string): string {
-  try {
-    return sha256(readHead(realpathSync.native(path), DEFAULT_READ_BYTES).bytes);
-  } catch {
-    return "unreadable";
-  }
+function contentDigest(path: string): string {
+  const head = attempt(() => readHead(realpathSync.native(path), DEFAULT_READ_BYTES));
+  return head ? sha256(head.bytes) : "unreadable";
 }

@@ -1,13 +1,13 @@
 /** The worker's half of gathering evidence: run a reply's tool calls, hand in the results, wait for the next. */
 import { EvidenceError } from "../../errors.js";
 import { afterReply, afterResult, bytesForNextResult } from "../budget.js";
-import type { Call, CallResult, HostApi, Observation, Round, RoundReport } from "../protocol.js";
+import type { ToolCall, CallResult, HostApi, Observation, Round, RoundReport } from "../protocol.js";
 import { performCall, type ToolScope } from "./call.js";
 import { observeCall, observeFiles } from "./observation.js";
 
 export async function runRounds(scope: ToolScope, host: HostApi, first: Round): Promise<void> {
   let { budget } = first;
-  for (let calls: readonly Call[] | undefined = first.calls; calls;) {
+  for (let calls: readonly ToolCall[] | undefined = first.calls; calls;) {
     calls = await runRound(scope, host, { calls, budget, isTraced: first.isTraced }).then((report) => {
       // Only this much is kept while the model thinks, since thousands of runs may be waiting.
       budget = report.budget;

@@ -5,6 +5,10 @@ import { EvidenceError } from "../../errors.js";
 /** How a result names what was kept from it. */
 export const REFUSED = "closed to the reviewer";
 
+export function contentOf(path: string): Need {
+  return { kind: "fs.read", path };
+}
+
 export function metadataOf(path: string): Need {
   return { kind: "fs.read", path, metadataOnly: true };
 }

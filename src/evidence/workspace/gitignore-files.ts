@@ -46,9 +46,11 @@ export function rulesAbove(root: string, start: string): Rules[] {
 
 function foldersAbove(root: string): string[] {
   const folders: string[] = [];
-  for (let folder = root; !existsSync(join(folder, ".git")); folders.push(folder)) {
+  let folder = root;
+  while (!existsSync(join(folder, ".git"))) {
     if (dirname(folder) === folder) return [];
     folder = dirname(folder);
+    folders.push(folder);
   }
   return folders;
 }

@@ -1,5 +1,5 @@
 /** Containment, by real paths. */
-import { readlinkSync, realpathSync, statSync } from "node:fs";
+import { readlinkSync, realpathSync, statSync, type Stats } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } from "node:path";
 import { EvidenceError } from "../../errors.js";
@@ -7,7 +7,7 @@ import { attempt } from "../../support/attempt.js";
 import { EvidenceMiss } from "./miss.js";
 import { isSecret } from "./secrets.js";
 
-const MAX_PATH_LENGTH = 4096;
+export const MAX_PATH_LENGTH = 4096;
 const MAX_LINKS = 40;
 
 export interface Place {
@@ -51,7 +51,8 @@ export function locateReadable(root: string, path: string): Place {
   const place = locate(root, path);
   const alias = place.given === place.real ? undefined : nameWithin(root, resolve(place.given));
   // Most names are no secret either way, which spares the look at the file.
-  const isRefused = (name: string) => isSecret(name) && (!isFolder(place.real) || isSecret(`${name}/`));
+  const isRefused = (name: string) =>
+    isSecret(name) && (!statOf(place.real)?.isDirectory() || isSecret(`${name}/`));
   if (isRefused(place.name) || (alias !== undefined && isRefused(alias))) throw secretRefused();
   return place;
 }
@@ -66,12 +67,8 @@ function isValid(path: string): boolean {
 
 function absolute(root: string, path: string): string {
   // The command under review would expand "~", so it must not pass for a missing folder of that name.
-  const expanded = path === "~" || path.startsWith("~/") ? homedir() + path.slice(1) : path;
+  const expanded = withHome(path);
   return isAbsolute(expanded) ? expanded : root + sep + expanded;
-}
-
-function isFolder(path: string): boolean {
-  return attempt(() => statSync(path))?.isDirectory() ?? false;
 }
 
 export function nameWithin(root: string, path: string): string | undefined {
@@ -90,4 +87,19 @@ export function follow(path: string, links = { left: MAX_LINKS }): string {
   if (target === undefined) return entry;
   if (--links.left < 0) throw new EvidenceMiss("Too many symbolic links");
   return follow(isAbsolute(target) ? target : parent + sep + target, links);
+}
+
+/** Nothing if there is no such file, or it cannot be reached. */
+export function statOf(path: string): Stats | undefined {
+  return attempt(() => statSync(path, { throwIfNoEntry: false }));
+}
+
+/** The path itself, if it leads nowhere. */
+export function realOf(path: string): string {
+  return attempt(() => realpathSync.native(path)) ?? path;
+}
+
+/** Expands a leading "~", as a shell would. */
+export function withHome(path: string, home?: string): string {
+  return path === "~" || path.startsWith("~/") ? (home ?? homedir()) + path.slice(1) : path;
 }

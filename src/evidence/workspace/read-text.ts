@@ -1,7 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from "node:fs";
 import type { ReadWorkspace } from "../../definition/evidence-tool.js";
 import { headWithinBytes } from "../../transcript/text.js";
-import { accessRefused, isGranted } from "./access.js";
+import { accessRefused, contentOf, isGranted } from "./access.js";
 import { EvidenceMiss } from "./miss.js";
 import { locateReadable, secretRefused } from "./paths.js";
 import { holdsPrivateKey, LOOKAHEAD_BYTES, redact, withoutCutUrl } from "./redact.js";
@@ -30,7 +30,7 @@ export async function readText(
   { maxBytes = DEFAULT_READ_BYTES }: { maxBytes?: number } = {},
 ): Promise<FileText> {
   const { real } = locateReadable(workspace.root, path);
-  if (!(await isGranted(workspace, { kind: "fs.read", path: real }))) throw accessRefused();
+  if (!(await isGranted(workspace, contentOf(real)))) throw accessRefused();
   const { text, truncated, size } = readRawText(real, maxBytes + LOOKAHEAD_BYTES);
   if (KEY_FILE.test(text) && holdsPrivateKey(text)) throw secretRefused();
   const safe = redact(text);

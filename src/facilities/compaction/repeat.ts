@@ -1,9 +1,10 @@
 /** A summary from the agent's own last request, sent again with the task at its end. It is one ordinary run. */
+import { fixedModelOf } from "../../actors/invocation.js";
 import type { Entry } from "../../conversation/history.js";
 import { RunError } from "../../errors.js";
 import { isModel, keyOf, type CallOptions, type Model } from "../../inference/model.js";
 import { retryDelayMs } from "../../inference/provider-errors.js";
-import { traitsOf } from "../../inference/providers.js";
+import { mayTruncate } from "../../inference/providers.js";
 import type { ModelResult } from "../../inference/stream.js";
 import { readUsage, type Usage } from "../../inference/usage.js";
 import { ignore, within } from "../../support/async.js";
@@ -33,7 +34,7 @@ export async function summarizeByRepeating<Result>(
   if (spec.output || !isWarm(last) || !shows(last, loop.conversation, removed.filter(isShown))) return;
   const model = await sharedModel(request, last);
   if (!model) return;
-  const mayCut = !(model.neverTruncates ?? traitsOf(model).isHosted);
+  const mayCut = mayTruncate(model);
   const task = await taskFor(request, last.length);
   if (task === undefined || !fits(request, last, task) || (mayCut && last.mayBeCut)) return;
 
@@ -57,7 +58,7 @@ export async function summarizeByRepeating<Result>(
     spec: { ...spec, inference: "current-loop" },
     loop: {
       id: loop.id,
-      fixedModel: spec.inference === "current-loop" ? loop.fixedModel : model,
+      fixedModel: fixedModelOf(spec, loop),
       resolveModel: () => repeater,
     },
     signal,

@@ -36,7 +36,7 @@ export interface Brief {
 
 /** Fails if the action does not fit whole. */
 export function brief(review: Case, operatorRules: string | undefined, code: OwnCode): Brief {
-  const { loop, spec, workspace = null, findings } = review;
+  const { loop, spec, workspace = null } = review;
   const window = windowOf(spec, loop);
   const whole = new Room(spec.limits.inputBytes, window * WINDOW_SHARE);
   const room = whole.copy();
@@ -49,7 +49,10 @@ export function brief(review: Case, operatorRules: string | undefined, code: Own
       `${subject} does not fit the reviewer's window or limits.inputBytes`,
     );
   }
-  const scripts = fields({ scripts: some(code.scripts), pendingWrites: some(code.pendingWrites) });
+  const scripts = fields({
+    scripts: unlessEmpty(code.scripts),
+    pendingWrites: unlessEmpty(code.pendingWrites),
+  });
   const showsScripts = room.take(scripts);
   const seesCode = showsScripts && code.isWhole;
 
@@ -75,13 +78,16 @@ export function brief(review: Case, operatorRules: string | undefined, code: Own
       cuts,
       marks: [cuts[settled]!, end],
     },
-    blindness: seesCode
-      ? omitted > 0
-        ? "unseen_words"
-        : findings.unchecked && "unchecked_command"
-      : "unseen_script",
+    blindness: blindnessOf(review, seesCode, omitted),
     evidenceBytes: Math.max(MIN_EVIDENCE_BYTES, Math.floor(spareTokens * BYTES_PER_TOKEN)),
   };
+}
+
+/** The gravest, if there are several. */
+function blindnessOf({ findings }: Case, seesCode: boolean, omittedWords: number): Blindness | undefined {
+  if (!seesCode) return "unseen_script";
+  if (omittedWords > 0) return "unseen_words";
+  return findings.unchecked ? "unchecked_command" : undefined;
 }
 
 /** Never clipped or masked, but for the description. */
@@ -106,7 +112,7 @@ function fields(object: object): string {
   return json && `${json},`;
 }
 
-function some<Item>(items: readonly Item[]): readonly Item[] | undefined {
+function unlessEmpty<Item>(items: readonly Item[]): readonly Item[] | undefined {
   return items.length > 0 ? items : undefined;
 }
 
@@ -130,7 +136,8 @@ class Room {
   }
 
   take(text: string): boolean {
-    const [bytes, tokens] = [Buffer.byteLength(text) + 1, estimateText(text)];
+    const bytes = Buffer.byteLength(text) + 1;
+    const tokens = estimateText(text);
     if (bytes > this.bytes || tokens > this.tokens) return false;
     this.bytes -= bytes;
     this.tokens -= tokens;

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { NO_ROLES, type ToolRoles } from "../../conversation/replies.js";
 import * as is from "../../definition/options.js";
-import { isObject } from "../../support/data.js";
+import { isObject, ownField } from "../../support/data.js";
 import { category } from "./assessment.js";
 import type { BreakerOptions } from "./breaker.js";
 import type { Policy } from "./policy.js";
-import type { ToolShape } from "./rules/findings.js";
+import type { Subject, ToolShape } from "./rules/findings.js";
 
 /** An "answer" tool puts a question to the user: it needs no review, and its result is the user's own answer. */
 export type ToolDescription = ToolShape | "allow" | "ask" | "answer";
@@ -21,13 +21,13 @@ export interface ReviewOptions extends Policy {
   breaker: BreakerOptions;
 }
 
-const argument = is.text(128);
+const argumentName = is.text(128);
 const toolDescription = z.union(
   [
     z.enum(["allow", "ask", "answer"]),
-    z.strictObject({ shell: argument }),
-    z.strictObject({ reads: argument }),
-    z.strictObject({ writes: argument }),
+    z.strictObject({ shell: argumentName }),
+    z.strictObject({ reads: argumentName }),
+    z.strictObject({ writes: argumentName }),
   ],
   'must be "allow", "ask", "answer", or one of { shell }, { reads } and { writes } with the name of an argument',
 );
@@ -54,13 +54,21 @@ export function rolesOf(options: ReviewOptions): ToolRoles {
   return {
     givesAnswer: (toolName) => describedAs(options, toolName) === "answer",
     pathWrittenBy({ toolName, input }) {
-      const shape = describedAs(options, toolName);
-      const path = typeof shape === "object" && "writes" in shape && isObject(input) && input[shape.writes];
+      const argument = argumentFor(describedAs(options, toolName), "writes");
+      const path = argument && isObject(input) && input[argument];
       return typeof path === "string" ? path : undefined;
     },
   };
 }
 
 export function describedAs({ tools }: ReviewOptions, toolName: string): ToolDescription | undefined {
-  return Object.hasOwn(tools, toolName) ? tools[toolName] : undefined;
+  return ownField(tools, toolName);
+}
+
+/** The name of the argument that holds the command or the path, if the tool is of that kind. */
+export function argumentFor(
+  description: ToolDescription | undefined,
+  kind: Subject["kind"],
+): string | undefined {
+  return typeof description === "object" ? ownField<string>(description, kind) : undefined;
 }

@@ -1,6 +1,6 @@
 /** The agent's text and data as they may be shown or stored: without secrets, and of a bounded length. */
 import { LOOKAHEAD_BYTES, redact } from "../../evidence/workspace/redact.js";
-import { clipData, clipMiddle } from "../../transcript/text.js";
+import { clipData, clipMark, clipMiddle } from "../../transcript/text.js";
 
 const SHORT_STRING = 100;
 /** Redacting runs on the host's thread, so of a huge input it reads only so much more than is shown. */
@@ -13,7 +13,7 @@ export function redactedText(text: string, length: number): string {
   const half = Math.floor(length / 2);
   const head = redact(text.slice(0, room / 2)).slice(0, half);
   const tail = redact(text.slice(-room / 2)).slice(-half);
-  return `${head}\n[… ${text.length - 2 * half} characters clipped …]\n${tail}`.toWellFormed();
+  return `${head}\n${clipMark(text.length - 2 * half)}\n${tail}`.toWellFormed();
 }
 
 export function redactedEnd(text: string, length: number): string {
@@ -34,7 +34,7 @@ export function redactedData(data: unknown, length: number): unknown {
   let unread = length + MAX_EXTRA_READING;
   // Each string is read as it stands, since JSON's escapes would hide where its lines and words begin.
   const json = mapStrings(data, (text) => {
-    if (unread < 0) return `[… ${text.length} characters clipped …]`;
+    if (unread < 0) return clipMark(text.length);
     unread -= Math.max(1, Math.min(text.length, share + 2 * LOOKAHEAD_BYTES));
     return redactedText(text, Math.floor(share));
   });

@@ -96,7 +96,9 @@ async function findingsOn(review: Case): Promise<Findings> {
 async function settle(review: Case, { verdict, holds }: Ruling): Promise<Verdict> {
   const { session, loop } = review;
   const record = async (final: Verdict) => {
-    if (review.recorded !== final) await session.write(recordsOf(review, (review.recorded = final)));
+    if (review.recorded === final) return final;
+    review.recorded = final;
+    await session.write(recordsOf(review, final));
     return final;
   };
   if (verdict.decision === "ask") return record(verdict);

@@ -2,7 +2,7 @@
 import { basename, join } from "node:path";
 import { deedOf } from "../../conversation/consent.js";
 import { scopeOf, workspaceKey, type Case } from "./case.js";
-import { describedAs } from "./options.js";
+import { argumentFor, describedAs } from "./options.js";
 import { isClipped, redactedData } from "./redacted.js";
 import type { Script } from "./rules/findings.js";
 import { scriptsAt } from "./rules/inspect.js";
@@ -57,8 +57,7 @@ export async function isOnDiskStill(review: Case, { scripts }: OwnCode): Promise
  */
 function pendingWrites({ session, loop, options, action, findings }: Case): Map<string, unknown> {
   const pending = new Map<string, unknown>();
-  const shape = describedAs(options, action.toolName);
-  if (typeof shape !== "object" || !("shell" in shape)) return pending;
+  if (!argumentFor(describedAs(options, action.toolName), "shell")) return pending;
   const runs = (findings.runs ?? []).map((file) => basename(file));
   // A file that is not there yet is not among those that the command is known to run.
   const command = JSON.stringify(action.input);

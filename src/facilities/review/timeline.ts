@@ -5,7 +5,7 @@ import type { Reply } from "../../conversation/replies.js";
 import type { MadeCall } from "../../conversation/trail.js";
 import { isObject } from "../../support/data.js";
 import { workspaceKey, type Case } from "./case.js";
-import { describedAs } from "./options.js";
+import { argumentFor, describedAs } from "./options.js";
 import { redactedData, redactedEnd, redactedText } from "./redacted.js";
 
 const INPUT_LENGTH = 400;
@@ -69,7 +69,10 @@ export function inOrder(events: Event[]): Event[] {
 }
 
 function event(source: { readonly order: number }, minLength: number, fields: () => object): Event {
-  const json = () => rendered.get(source) ?? rendered.set(source, JSON.stringify(fields())).get(source)!;
+  const json = () => {
+    if (!rendered.has(source)) rendered.set(source, JSON.stringify(fields()));
+    return rendered.get(source)!;
+  };
   return { order: source.order, minLength, json };
 }
 
@@ -95,7 +98,8 @@ function isRefusal({ approved, isAutomatic }: Answer): boolean {
 
 function answerEvent(answer: Answer): Event {
   const { approved, isAutomatic, toolName, input, reason } = answer;
-  const field = isAutomatic ? "blocked" : approved ? "userApproved" : "userRefused";
+  const byUser = approved ? "userApproved" : "userRefused";
+  const field = isAutomatic ? "blocked" : byUser;
   return event(answer, 0, () => ({ [field]: toolName, input: redactedData(input, INPUT_LENGTH), reason }));
 }
 
@@ -110,13 +114,13 @@ function earlierCalls({ loop, action }: Case): readonly MadeCall[] {
 
 function callEvent(made: MadeCall, { options, workspace }: Case): Event {
   const { toolName, input } = made.call;
-  const shape = describedAs(options, toolName);
   // What was written is in the workspace, where the reviewer can read it.
-  const path = workspace && typeof shape === "object" && "writes" in shape ? shape.writes : undefined;
+  const path = workspace && argumentFor(describedAs(options, toolName), "writes");
   const shown = path && isObject(input) && path in input ? { [path]: input[path] } : input;
   return event(made, 0, () => ({ agentCalled: toolName, input: redactedData(shown, INPUT_LENGTH) }));
 }
 
+/** The start moves a whole step at a time, so that the prompt stays in the provider's cache in between. */
 function lastInSteps<Item>(items: readonly Item[], step: number): Item[] {
   return items.slice(Math.max(0, Math.floor(items.length / step) - 1) * step);
 }

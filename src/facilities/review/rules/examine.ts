@@ -1,10 +1,11 @@
 /** The rules, on an evidence worker: first the floor, then a proof that the action only reads. */
 import { resolve } from "node:path";
 import type { EvidenceBindings, ReadWorkspace } from "../../../definition/evidence-tool.js";
+import { statOf } from "../../../evidence/workspace/paths.js";
 import type { Findings, Subject } from "./findings.js";
 import { writtenFile } from "./ordinary.js";
 import { claimCommand } from "./proof/command.js";
-import { must, Reach, statOf } from "./proof/reach.js";
+import { must, Reach } from "./proof/reach.js";
 import { scan, UNKNOWN_FOLDER } from "./scan/calls.js";
 import { floorOf, isDevice } from "./scan/floor.js";
 import { filesRun } from "./scan/runs.js";

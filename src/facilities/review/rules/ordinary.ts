@@ -1,14 +1,13 @@
 /** Which files an edit may change with no more consequence than the change itself. */
 import { existsSync, type Stats } from "node:fs";
-import { homedir } from "node:os";
 import { relative, resolve, sep } from "node:path";
 import type { ReadWorkspace } from "../../../definition/evidence-tool.js";
+import { contentOf } from "../../../evidence/workspace/access.js";
 import { gitignore } from "../../../evidence/workspace/gitignore.js";
-import { locate } from "../../../evidence/workspace/paths.js";
+import { locate, realOf, statOf, withHome } from "../../../evidence/workspace/paths.js";
 import type { WrittenFile } from "./findings.js";
 import { names } from "./names.js";
-import { placeOfContent, statOf } from "./proof/reach.js";
-import { realOf } from "./scan/places.js";
+import { placeOfContent } from "./proof/reach.js";
 
 /**
  * Files that make something run or grant rights, in .gitignore syntax. ".*" is every hidden file and folder, and
@@ -44,7 +43,7 @@ export async function writtenFile(
   path: string,
   isPlain: boolean,
 ): Promise<WrittenFile> {
-  const asText = resolve(root, path.replace(/^~(?=\/|$)/, homedir()));
+  const asText = resolve(root, withHome(path));
   let found = { file: realOf(asText), exists: existsSync(asText), isOrdinary: false };
   try {
     const { name, real } = locate(root, path);
@@ -56,7 +55,7 @@ export async function writtenFile(
       placeOfContent(root, path).real === real &&
       (!stats || isInert(stats)) &&
       ![name, relative(root, asText).replaceAll(sep, "/")].some(isPowerful) &&
-      (await grants?.([{ kind: "fs.read", path: real }]))?.[0] !== false;
+      (await grants?.([contentOf(real)]))?.[0] !== false;
     return { ...found, isOrdinary };
   } catch {
     return found;

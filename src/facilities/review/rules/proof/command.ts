@@ -1,9 +1,10 @@
 /** The shell's part of a proof: lists, pipes, groups, `cd` and redirections. All other syntax is unproven. */
 import { resolve } from "node:path";
 import { parse, type Command, type Redirection, type SyntaxNode } from "unbash";
+import { statOf } from "../../../../evidence/workspace/paths.js";
 import type { Environment } from "../findings.js";
 import { claimProgram } from "./program.js";
-import { must, statOf, type Reach } from "./reach.js";
+import { must, type Reach } from "./reach.js";
 import { argumentOf, literalOf } from "./words.js";
 
 const MAX_LENGTH = 10_000;

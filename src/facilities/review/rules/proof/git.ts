@@ -2,9 +2,10 @@
 import { lstatSync } from "node:fs";
 import { isAbsolute, join, resolve, sep } from "node:path";
 import { Repository } from "../../../../evidence/tools/repository.js";
+import { statOf } from "../../../../evidence/workspace/paths.js";
 import { commandLineOf, type CommandLine, type Site } from "./options.js";
 import { GIT } from "./programs.js";
-import { must, pathFrom, statOf } from "./reach.js";
+import { must, pathFrom } from "./reach.js";
 import type { Argument } from "./words.js";
 
 /** All that a repository's own config may set. None of it names a program that a listed command starts. */

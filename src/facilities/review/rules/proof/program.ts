@@ -1,11 +1,11 @@
 /** One program's part of a proof: that it is the system's own, and what its arguments make it read. */
 import { delimiter, dirname, resolve, sep } from "node:path";
+import { realOf, statOf } from "../../../../evidence/workspace/paths.js";
 import { names } from "../names.js";
-import { realOf } from "../scan/places.js";
 import { claimGit } from "./git.js";
 import { commandLineOf, pathsOf, type CommandLine, type Site } from "./options.js";
 import { FIND, PROGRAMS, type Program } from "./programs.js";
-import { must, pathFrom, statOf } from "./reach.js";
+import { must, pathFrom } from "./reach.js";
 import type { Argument } from "./words.js";
 
 const FIND_FLAGS = names(FIND.flags);
@@ -20,9 +20,9 @@ export function claimProgram(name: string, args: readonly Argument[], site: Site
   const { folder, environment, reach } = site;
   const copies = copiesOnPath(name, folder, environment.path);
   const libraries = environment.libraries.map((path) => pathFrom(folder, path));
-  const isOurs = (path: string) =>
+  const isInWorkspace = (path: string) =>
     [resolve(path), realOf(path)].some((at) => (at + sep).startsWith(reach.root + sep));
-  must(copies.length > 0 && ![...copies, ...copies.map(dirname), ...libraries].some(isOurs));
+  must(copies.length > 0 && ![...copies, ...copies.map(dirname), ...libraries].some(isInWorkspace));
 
   if (name === "find") claimFind(args, site);
   else if (name === "git") claimGit(args, site);
@@ -50,9 +50,11 @@ function claimListed(program: Program, args: readonly Argument[], { folder, reac
   const recurses = program.recurses === true || valuesOf(line, program.recurses).length > 0;
   if (paths.length === 0 && (recurses || program.shows === "entries")) paths.push(".");
   for (const path of [...paths, ...late.filter((text) => statOf(pathFrom(folder, text)))]) {
-    if (program.shows === "content") reach[recurses ? "readsTree" : "reads"](folder, path);
+    if (program.shows === "content" && recurses) reach.readsTree(folder, path);
+    else if (program.shows === "content") reach.reads(folder, path);
     else if (recurses) reach.listsTree(folder, path);
-    else reach[program.shows === "entries" ? "lists" : "names"](folder, path);
+    else if (program.shows === "entries") reach.lists(folder, path);
+    else reach.names(folder, path);
   }
 }
 

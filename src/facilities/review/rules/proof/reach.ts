@@ -1,10 +1,11 @@
-/** What an action would reach, and whether all of it may be read. A proof claims, and any doubt is thrown. */
+/** What an action would reach, and whether all of it may be read. Each method throws if that is in doubt. */
 import { readdirSync, statSync, type Stats } from "node:fs";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Need, ReadWorkspace } from "../../../../definition/evidence-tool.js";
 import { codeOf } from "../../../../errors.js";
 import { Walk, type Entry } from "../../../../evidence/tools/walk.js";
-import { locate, locateReadable, type Place } from "../../../../evidence/workspace/paths.js";
+import { contentOf, metadataOf } from "../../../../evidence/workspace/access.js";
+import { locate, locateReadable, statOf, type Place } from "../../../../evidence/workspace/paths.js";
 import { readHead } from "../../../../evidence/workspace/read-text.js";
 import { holdsPrivateKey } from "../../../../evidence/workspace/redact.js";
 
@@ -14,17 +15,9 @@ const MAX_PATH_DEPTH = 64;
 const NAMES_PER_TURN = 128;
 const KEY_HEADER_BYTES = 256;
 
+/** Ends the proof unless `condition` holds. The action then goes to the model. */
 export function must(condition: unknown): asserts condition {
   if (!condition) throw new Error("Not proven");
-}
-
-/** Nothing if there is no such file. */
-export function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
 }
 
 /** As the system reads it: `path.join` would drop "link/..". */
@@ -74,7 +67,7 @@ export class Reach {
   /** The action shows the file's content. */
   reads(folder: string, path: string): Place {
     const place = placeOfContent(this.root, this.#counted(folder, path));
-    this.needs({ kind: "fs.read", path: place.real });
+    this.needs(contentOf(place.real));
     return place;
   }
 
@@ -82,7 +75,7 @@ export class Reach {
   names(folder: string, path: string): Place {
     const place = locate(this.root, this.#counted(folder, path));
     certainStats(place);
-    this.needs({ kind: "fs.read", path: place.real, metadataOnly: true });
+    this.needs(metadataOf(place.real));
     return place;
   }
 
@@ -144,7 +137,7 @@ export class Reach {
 
   /** A folder's entry, which is not followed if it is a link. */
   #namesEntry(name: string): void {
-    this.needs({ kind: "fs.read", path: resolve(this.#counted(this.root, name)), metadataOnly: true });
+    this.needs(metadataOf(resolve(this.#counted(this.root, name))));
   }
 
   #eachBelow({ name, real }: Place, visit: (entry: Entry) => void): void {

@@ -1,6 +1,7 @@
 /** What a program gets for a word, where every shell agrees on that. */
 import type { Word, WordPart } from "unbash";
-import { must, statOf, type Reach } from "./reach.js";
+import { statOf } from "../../../../evidence/workspace/paths.js";
+import { must, type Reach } from "./reach.js";
 
 /** Outside quotes, all that some shell gives a meaning must be escaped. "{}" and the "~" of HEAD~1 have none. */
 const PLAIN_BARE = /^(?:\\.|\{\}|(?<=[\w^])~|[^\\$`~{}[\]()*?"'<>|&;\s])*$/u;

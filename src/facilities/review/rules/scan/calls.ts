@@ -4,6 +4,7 @@
  */
 import { posix } from "node:path";
 import { forEachChild, parse, type Command, type Redirection, type SyntaxNode } from "unbash";
+import { withHome } from "../../../../evidence/workspace/paths.js";
 import type { Unchecked } from "../findings.js";
 import { Expander, UNKNOWN } from "./expander.js";
 import { launchedBy, SHELLS } from "./launchers.js";
@@ -49,7 +50,7 @@ export function scan(
 ): { calls: Call[]; unchecked: Unchecked | undefined } {
   const scanner = new Scanner(root, home);
   try {
-    if (folder !== undefined) scanner.enter(folder.replace(/^~(?=\/|$)/, home));
+    if (folder !== undefined) scanner.enter(withHome(folder, home));
     scanner.script(text, undefined);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;

@@ -1,10 +1,11 @@
 /** The few things that always ask. The floor catches what is written out; it is no proof that the rest is safe. */
 import { resolve } from "node:path/posix";
+import { realOf } from "../../../../evidence/workspace/paths.js";
 import type { FloorRule } from "../findings.js";
 import { names } from "../names.js";
 import { operandsOf, type Call } from "./calls.js";
 import { sendsSecret } from "./leaks.js";
-import { realOf, type Surroundings } from "./places.js";
+import type { Places } from "./places.js";
 import { wipedBy, wipeRule } from "./wipes.js";
 
 const HARMLESS_DEVICE =
@@ -13,15 +14,15 @@ const WRITES_OPERANDS =
   /^(?:tee|shred|truncate|wipefs|blkdiscard|mkswap|mke2fs|mkfs(?:\..+)?|newfs.*|sgdisk)$/;
 const WRITES_LAST_OPERAND = names("cp mv install");
 
-export function floorOf(calls: readonly Call[], surroundings: Surroundings): FloorRule | undefined {
+export function floorOf(calls: readonly Call[], places: Places): FloorRule | undefined {
   for (const [index, call] of calls.entries()) {
     for (const path of wipedBy(call, calls.slice(index + 1, index + 4))) {
-      const rule = wipeRule(call.folder, path, surroundings);
+      const rule = wipeRule(call.folder, path, places);
       if (rule) return rule;
     }
     if (writtenBy(call).some((path) => isDevice(resolve(call.folder, path)))) return "writes_device";
   }
-  return sendsSecret(calls, surroundings) ? "sends_secret" : undefined;
+  return sendsSecret(calls, places) ? "sends_secret" : undefined;
 }
 
 export function isDevice(path: string): boolean {

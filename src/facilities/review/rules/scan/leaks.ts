@@ -1,9 +1,10 @@
 /** The floor's part on handing a secret file to a network program. */
 import { relative, resolve } from "node:path/posix";
+import { MAX_PATH_LENGTH, realOf } from "../../../../evidence/workspace/paths.js";
 import { isSecret } from "../../../../evidence/workspace/secrets.js";
 import { names } from "../names.js";
 import type { Call } from "./calls.js";
-import { realOf, type Surroundings } from "./places.js";
+import type { Places } from "./places.js";
 
 const NETWORK =
   names(`curl wget nc ncat netcat socat telnet ssh scp sftp rsync ftp lftp http https xh mail mailx
@@ -15,7 +16,7 @@ const UNSENT =
 const SHOWS_NO_CONTENT = names("echo printf ls stat test [ rm touch chmod source . export cd wc ssh");
 const PATTERN_FIRST = names("grep egrep rg sed awk jq");
 const COPIERS = names("scp rsync rclone");
-const MAX_PATH_LENGTH = 4096;
+
 const REMOTE = /^[^/]+:/;
 
 const SOCKET = /^\/dev\/(?:tcp|udp)\//;
@@ -28,11 +29,11 @@ const UPLOADS = [
   /^\S* -[\w[\]-]+=?@([^;]+)/,
 ];
 
-export function sendsSecret(calls: readonly Call[], surroundings: Surroundings): boolean {
+export function sendsSecret(calls: readonly Call[], places: Places): boolean {
   let lastSecret = -1;
   return calls.slice(0, calls.findLastIndex(sends) + 1).some((call, index) => {
     const paths = [...call.inputs, ...shownBy(call)].map((path) => resolve(call.folder, path));
-    if (paths.some((path) => isSecretPath(path, surroundings))) lastSecret = index;
+    if (paths.some((path) => isSecretPath(path, places))) lastSecret = index;
     return sends(call) && lastSecret >= call.fedFrom;
   });
 }
@@ -61,7 +62,7 @@ function shownBy({ program, args, startsAnother }: Call): string[] {
   return files.map((arg) => arg.replace(/^(?:if=|file:|open:|\w*=?@)/i, ""));
 }
 
-function isSecretPath(path: string, { root, home }: Surroundings): boolean {
+function isSecretPath(path: string, { root, home }: Places): boolean {
   if (path.length > MAX_PATH_LENGTH) return false;
   return [path, realOf(path)].some((at) => {
     const base = [root, home].find((folder) => folder !== undefined && at.startsWith(`${folder}/`)) ?? "/";

@@ -1,15 +1,5 @@
-import { realpathSync } from "node:fs";
-
-export interface Surroundings {
+/** The two folders that the floor protects. A session may have no workspace. */
+export interface Places {
   readonly root: string | undefined;
   readonly home: string;
-}
-
-/** The path itself, if it leads nowhere. */
-export function realOf(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return path;
-  }
 }

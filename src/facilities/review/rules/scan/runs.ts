@@ -1,8 +1,8 @@
 /** The workspace's files that a command would execute or source. What those start in turn is not followed. */
 import { resolve } from "node:path";
-import { locate } from "../../../../evidence/workspace/paths.js";
+import { locate, statOf } from "../../../../evidence/workspace/paths.js";
+import { attempt } from "../../../../support/attempt.js";
 import { copiesOnPath } from "../proof/program.js";
-import { statOf } from "../proof/reach.js";
 import { operandsOf, type Call } from "./calls.js";
 import { SHELLS } from "./launchers.js";
 
@@ -53,9 +53,5 @@ function scriptsOf(call: Call, previous: Call | undefined, index: number): strin
 }
 
 function nameOf(root: string, path: string): string | undefined {
-  try {
-    return statOf(path)?.isFile() ? locate(root, path).name : undefined;
-  } catch {
-    return undefined;
-  }
+  return statOf(path)?.isFile() ? attempt(() => locate(root, path).name) : undefined;
 }

@@ -1,9 +1,9 @@
 /** The floor's part on removing the root, the home folder or a repository. */
 import { basename, dirname, join, resolve } from "node:path/posix";
+import { realOf, statOf } from "../../../../evidence/workspace/paths.js";
 import type { FloorRule } from "../findings.js";
-import { statOf } from "../proof/reach.js";
 import { operandsOf, type Call } from "./calls.js";
-import { realOf, type Surroundings } from "./places.js";
+import type { Places } from "./places.js";
 
 /** With one of these, `find` removes only some of a tree. */
 const NARROWING_TEST =
@@ -30,11 +30,7 @@ export function wipedBy(call: Call, next: readonly Call[]): string[] {
   return end === 0 ? ["."] : rest.slice(0, end < 0 ? undefined : end);
 }
 
-export function wipeRule(
-  folder: string,
-  written: string,
-  { root, home }: Surroundings,
-): FloorRule | undefined {
+export function wipeRule(folder: string, written: string, { root, home }: Places): FloorRule | undefined {
   const given = resolve(folder, written);
   const isAll = /^\*+$/.test(basename(given));
   const tree = isAll ? dirname(given) : given;
