@@ -159,7 +159,7 @@ export class Conversation {
     this.version++;
   }
 
-  #rewind({ loopId, length, keepsWords, keepsSummary, replacesOne }: Rewind): void {
+  #rewind({ loopId, length, keepsWords, covered, replacesOne }: Rewind): void {
     if (replacesOne) this.#replaced.push(length);
     this.history.truncate(length);
     this.authority.rewind(length, keepsWords === true);
@@ -167,18 +167,18 @@ export class Conversation {
     if (length === 0 && !keepsWords && this.speaker === "user") this.consent.replies.clear();
     else this.consent.replies.leave(loopId, length);
     this.trail.rewind(this.history.slice(0));
-    this.#voidSummariesOf(length, keepsSummary);
+    this.#voidSummariesOf(length, covered);
     const applied = this.#applied.at(-1);
     if (applied) applied.reasoningFrom = Math.min(applied.reasoningFrom, length);
     this.version++;
   }
 
   #revise({ loopId, moves, edits }: Revision): void {
-    for (const { from, to, presence } of moves) {
+    for (const { from, to, presence, isDeleted } of moves) {
       for (let at = from; at < to; at++) this.#noteWords(this.history.revise(at, { presence }));
       if (presence !== "held") this.consent.replies.leave(loopId, from, to);
       // No summarizer may have read a message that was away.
-      if (presence === "held") this.#voidSummariesOf(from);
+      if (presence === "held" || isDeleted) this.#voidSummariesOf(from);
     }
     for (const { position, patches } of edits) {
       const entry = this.history.revise(position, {
@@ -203,10 +203,10 @@ export class Conversation {
     this.version++;
   }
 
-  #voidSummariesOf(position: number, isInHostsHands = false): void {
+  #voidSummariesOf(position: number, covered = 0): void {
     this.#rewinds.push(position);
     this.#applied = this.#applied.filter(
-      ({ compaction: { cut, read = cut } }) => (isInHostsHands ? cut : read) <= position,
+      ({ compaction: { cut, read = cut } }) => (cut <= covered ? cut : read) <= position,
     );
   }
 

@@ -20,8 +20,12 @@ import type { HostHistory } from "./host-history.js";
 import { isMergedInto, isTraffic } from "./likeness.js";
 import { patchesBetween } from "./patch.js";
 import { stayingOf } from "./pins.js";
-import type { Edit, Move, Presence, Revision } from "./records.js";
+import type { Edit, Move, Revision } from "./records.js";
 import { quoted } from "./summary-message.js";
+
+type Fate = Omit<Move, "from" | "to">;
+
+const LEFT: Fate = { presence: "left" };
 
 export interface Difference {
   /** Where the host's array has each position, once the records are applied. */
@@ -76,7 +80,7 @@ export async function diff(
     const hasReplyInCommon = covered > 0 || pairs.some(({ entry }) => entry.message.role === "assistant");
     const isByUser =
       mayTakeBack &&
-      !moves.some(({ presence }) => presence === "left") &&
+      !moves.some(({ presence, isDeleted }) => presence === "left" || isDeleted) &&
       (unpaired.length === 0 || (hasReplyInCommon && replacesWords(rewound, host, unpaired[0]!)));
     const keepsWords = !isByUser && rewound.some(({ origin }) => origin === "user");
     batch.push({
@@ -85,7 +89,7 @@ export async function diff(
       length,
       ...(keepsWords && { keepsWords }),
       ...(replacesOne && { replacesOne }),
-      ...(covered > 0 && { keepsSummary: true }),
+      ...(covered > 0 && { covered }),
     });
     host.rememberOrigins(rewound);
   }
@@ -164,28 +168,37 @@ function handedBack(conversation: Conversation, host: HostHistory): { covered: n
 
 /** What came back into the host's history, and what went missing from it. */
 function movesOf(entries: readonly Entry[], pairs: readonly Pair[]): Move[] {
-  const moves: { -readonly [Field in keyof Move]: Move[Field] }[] = [];
-  const move = ({ position }: Entry, presence: Presence) => {
+  const moves: Move[] = [];
+  const move = ({ position }: Entry, fate: Fate) => {
     const last = moves.at(-1);
-    if (last?.to === position && last.presence === presence && last.to - last.from < MESSAGES_PER_TURN) {
-      last.to++;
-    } else moves.push({ from: position, to: position + 1, presence });
+    const goesOn =
+      last?.to === position && last.presence === fate.presence && last.to - last.from < MESSAGES_PER_TURN;
+    moves.push({ from: goesOn ? moves.pop()!.from : position, to: position + 1, ...fate });
   };
-  let missing: Entry[] = [];
+  let gap: Entry[] = [];
   let isAtFront = entries[0]?.position === 0;
   let next = 0;
   for (const entry of entries) {
     while (next < pairs.length && pairs[next]!.entry.position < entry.position) next++;
     if (pairs[next]?.entry !== entry) {
-      if (isHeld(entry)) missing.push(entry);
+      gap.push(entry);
       continue;
     }
-    const isPruned = !isAtFront && missing.every(({ message }) => isTraffic(message));
-    for (const gone of missing) move(gone, isPruned ? "removed" : "left");
-    missing = [];
-    if (!isHeld(entry)) move(entry, "held");
+    if (gap.length > 0) {
+      const fate = isAtFront ? LEFT : fateOf(gap);
+      for (const gone of gap.filter(isHeld)) move(gone, fate);
+      gap = [];
+    }
+    if (!isHeld(entry)) move(entry, { presence: "held" });
     isAtFront &&= entry.message.role === "system";
   }
-  for (const merged of missing) move(merged, "removed");
+  for (const merged of gap.filter(isHeld)) move(merged, { presence: "removed" });
   return moves;
+}
+
+/** For a gap between messages that the host still has. A window that spares the first messages leaves one that grows. */
+function fateOf(gap: readonly Entry[]): Fate {
+  if (gap.filter(isHeld).every(({ message }) => isTraffic(message))) return { presence: "removed" };
+  const isOneTurn = isHeld(gap[0]!) && gap.findLast(({ origin }) => origin === "user") === gap[0];
+  return isOneTurn ? { presence: "removed", isDeleted: true } : LEFT;
 }

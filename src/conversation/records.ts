@@ -7,7 +7,7 @@ export type Origin = "user" | "host";
 
 /**
  * Whether the host's history still has a message. One that `left` fell out of the host's window; one that was
- * `removed` was tool traffic that the host pruned, or merged into a neighbour.
+ * `removed` was deleted by the user, or was tool traffic that the host pruned or merged.
  */
 export type Presence = "held" | "left" | "removed";
 
@@ -34,8 +34,8 @@ export interface Rewind {
   readonly keepsWords?: true;
   /** The host has changed the first of the rest, and gives those after it again. */
   readonly replacesOne?: true;
-  /** The host's history still holds the summary, so that stands though its writer saw some of the rest. */
-  readonly keepsSummary?: true;
+  /** The host has handed back the summary with this cut. That one stands, whatever it has read beyond its cut. */
+  readonly covered?: number;
 }
 
 export interface Move {
@@ -43,6 +43,8 @@ export interface Move {
   /** The first position that is not meant. */
   readonly to: number;
   readonly presence: Presence;
+  /** The user has deleted these, so no summary of them stands. */
+  readonly isDeleted?: true;
 }
 
 export interface Edit {

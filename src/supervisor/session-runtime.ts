@@ -87,6 +87,10 @@ export class SessionRuntime {
       write: (records) => this.journal.write(records),
       emit: (name, event) => this.events.emit(name, event),
     };
+    // The store is read by id, and by now that id may be another session's, or nobody's.
+    const ownJournal = {
+      read: (id: string, seq: number) => rig.store.read(id, seq).finally(() => this.journal.write([])),
+    };
     const titler = new Titler(this.scope);
     this.loops = new Loops(rig, {
       scope: this.scope,
@@ -95,8 +99,8 @@ export class SessionRuntime {
       compaction: rig.compaction,
       closeHooks: this.closeHooks,
       refusal: () => this.supervisor.refusal,
-      loadWholeHistory: (loopId) => loadWholeHistory(rig.store, state, loopId),
-      readHistory: (loopId, known) => readHistory(rig.store, state, loopId, known),
+      loadWholeHistory: (loopId) => loadWholeHistory(ownJournal, state, loopId),
+      readHistory: (loopId, known) => readHistory(ownJournal, state, loopId, known),
       onMessages: (loop) => titler.consider(loop),
     });
   }

@@ -31,6 +31,8 @@ export interface ForkOptions extends Omit<OpenOptions, "id"> {
   at?: number;
 }
 
+type Owned = Pick<OpenOptions, "owner">;
+
 export interface RigParts {
   readonly services: RigServices;
   readonly residents: ResidentSessions;
@@ -46,7 +48,7 @@ const sessionRef = is.options({ id: label });
 const openShape = { owner: label.optional(), workspace: is.text(4096).optional() };
 const openOptions = is.options({ id: label.optional(), ...openShape }).default({});
 const forkOptions = is.options({ at: is.wholeNumber(0, 2 ** 32).optional(), ...openShape }).default({});
-const listOptions = is.options({ owner: openShape.owner }).default({});
+const ownedOptions = is.options({ owner: openShape.owner }).default({});
 
 export class Sessions {
   readonly #rig: RigParts;
@@ -101,8 +103,8 @@ export class Sessions {
   }
 
   /** Erases the session, and fences its writer wherever that is. A missing session is no error. */
-  async deleteSession(id: string): Promise<void> {
-    const owner = this.#owner;
+  async deleteSession(id: string, options?: Owned): Promise<void> {
+    const owner = this.#onlyOwnerIn(options);
     const check = async () => requireOwner(await this.#store.describe(id), owner);
     await this.#rig.residents.delete(checkId(id), owner === undefined ? undefined : check);
   }
@@ -123,30 +125,27 @@ export class Sessions {
   }
 
   /** This and the other readers fence no writer, and work after shutdown too. */
-  async readSession(id: string): Promise<StoredSession> {
+  async readSession(id: string, options?: Owned): Promise<StoredSession> {
     try {
-      return await readSession(this.#store, checkId(id), this.#owner);
+      return await readSession(this.#store, checkId(id), this.#onlyOwnerIn(options));
     } finally {
       await this.#rig.afterReading();
     }
   }
 
   /** In the order of their ids, which for generated ids is the order of their creation. */
-  listSessions(options?: { owner?: string }): AsyncIterable<SessionInfo> {
-    return this.#reading(() => {
-      is.parseArguments(listOptions, options);
-      return listSessions(this.#store, this.#ownerIn(options));
-    });
+  listSessions(options?: Owned): AsyncIterable<SessionInfo> {
+    return this.#reading(() => listSessions(this.#store, this.#onlyOwnerIn(options)));
   }
 
   /** A session's audit records, oldest first. Match them up by `runId`. */
-  audit(id: string): AsyncIterable<AuditRecord> {
-    return this.#reading(() => audit(this.#store, checkId(id), this.#owner));
+  audit(id: string, options?: Owned): AsyncIterable<AuditRecord> {
+    return this.#reading(() => audit(this.#store, checkId(id), this.#onlyOwnerIn(options)));
   }
 
   /** A session's verdicts, oldest first, each with the person's answer if there was one. */
-  verdicts(id: string): AsyncIterable<StoredVerdict> {
-    return this.#reading(() => verdicts(this.#store, checkId(id), this.#owner));
+  verdicts(id: string, options?: Owned): AsyncIterable<StoredVerdict> {
+    return this.#reading(() => verdicts(this.#store, checkId(id), this.#onlyOwnerIn(options)));
   }
 
   /** Hears the events of all these sessions in this process. Returns a function that removes the listener. */
@@ -164,6 +163,11 @@ export class Sessions {
     } finally {
       await this.#rig.afterReading();
     }
+  }
+
+  #onlyOwnerIn(options: Owned | undefined): string | undefined {
+    is.parseArguments(ownedOptions, options);
+    return this.#ownerIn(options);
   }
 
   /** A login lookup that failed gives `owner: undefined`, which must not mean "anyone's". */

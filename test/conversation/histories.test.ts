@@ -113,6 +113,32 @@ describe("words that go out of sight", () => {
   });
 });
 
+test.each([
+  ["deletes", (history) => history.toSpliced(2, 2)],
+  ["blanks", (history) => history.with(2, user(""))],
+])("a message that the user %s leaves the summary and recall", async (_, change) => {
+  const history = ["Fix it.", "The password is hunter2.", "Go on.", "And on."].flatMap((words, at) => [
+    user(words),
+    assistant(`${at} ${prose(9000)}`),
+  ]);
+  const { session, loop } = await hosted({ script: ({ text }) => /hunter2/.exec(text)?.[0] ?? SUMMARY });
+  await loop.sync(history);
+  await session.compact();
+  expect(loop.messages[0].content).toContain("hunter2");
+  await loop.sync(change(history));
+  expect(JSON.stringify([loop.messages, await loop.recall({ query: "password" })])).not.toContain("hunter2");
+});
+
+test("a loop whose session was deleted and made again elsewhere reads nothing of the new one", async () => {
+  const store = memoryStore();
+  const { session, loop } = await testSession({ store, messages: workLog() });
+  await session.compact();
+  const { rig } = testRig({ store });
+  await rig.deleteSession(session.id);
+  await (await rig.openSession({ id: session.id })).loop().append(workLog());
+  expect((await rejection(loop.recall({ query: "build" }))).reason).toBe("fenced");
+});
+
 describe("a refusal", () => {
   const refused = [user("Go."), asksToPush("a"), answers("a", false), assistant("Then not."), user("Go on.")];
 

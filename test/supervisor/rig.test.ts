@@ -150,3 +150,17 @@ test("an open session is not handed out for another workspace", async () => {
     "another workspace",
   );
 });
+
+test("every method that names a session refuses another owner", async () => {
+  const { rig } = testRig();
+  const { id } = await rig.openSession({ owner: "a" });
+  const other = { owner: "b" };
+  const calls = [
+    rig.readSession(id, other),
+    collect(rig.audit(id, other)),
+    collect(rig.verdicts(id, other)),
+    rig.deleteSession(id, other),
+  ];
+  const errors = await Promise.all(calls.map(rejection));
+  expect(errors.map(({ reason }) => reason)).toEqual(Array(4).fill("wrong_owner"));
+});
