@@ -1,6 +1,6 @@
 /** What the user wrote: the only source of authority, and the one thing that no summary may paraphrase. */
 import { attachedText, isSpeech } from "../transcript/attachments.js";
-import { partsOf, textOf } from "../transcript/message.js";
+import { partsOf, textOf, type Message } from "../transcript/message.js";
 import { estimateText } from "../transcript/tokens.js";
 import { isSummary } from "./additions.js";
 import { isHeld, type Entry } from "./history.js";
@@ -96,7 +96,7 @@ function meaningOf({ text, question }: Said): string {
 function read(entry: Entry, { order, question }: Pick<Said, "order" | "question">): Said {
   const { position, message } = entry;
   const parts = partsOf(message);
-  const hides = isSummary(message) ? "summary" : parts.some(isSpeech) ? "speech" : undefined;
+  const hides = hiddenWordsIn(message);
   const text = hides === "summary" ? "" : textOf(message).toWellFormed();
   const attachments = parts.flatMap((part) => attachedText(part) ?? []).map((text) => ({ order, text }));
   return {
@@ -109,6 +109,11 @@ function read(entry: Entry, { order, question }: Pick<Said, "order" | "question"
     hides,
     attachments,
   };
+}
+
+function hiddenWordsIn(message: Message): Said["hides"] {
+  if (isSummary(message)) return "summary";
+  return partsOf(message).some(isSpeech) ? "speech" : undefined;
 }
 
 /** Past this many messages that do not fit, older ones are not tried. */

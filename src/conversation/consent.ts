@@ -1,6 +1,5 @@
 /** What was approved and refused. A root loop and all its subagents share one, and no rewind takes a refusal away. */
 import { digestOf } from "../support/data.js";
-import { partsOf, type Message, type Part, type ToolCallPart } from "../transcript/message.js";
 import { clipMiddle } from "../transcript/text.js";
 import type { Answered } from "./records.js";
 import { Replies } from "./replies.js";
@@ -83,14 +82,8 @@ export class Consent {
   /** Withdraws the approvals that `loopId` had from position `length` on. */
   rewind(loopId: string, length: number): void {
     for (const reading of this.#byKey.values()) {
-      if (
-        !reading.approved ||
-        reading.loopId !== loopId ||
-        reading.position < length ||
-        this.#withdrawn.has(reading)
-      ) {
-        continue;
-      }
+      const isRewound = reading.loopId === loopId && reading.position >= length;
+      if (!isRewound || !reading.approved || this.#withdrawn.has(reading)) continue;
       this.#withdrawn.add(reading);
       this.restrictions++;
       this.version++;
@@ -123,54 +116,4 @@ export function answerTo(
     approved,
     ...(typeof reason === "string" && { reason: clipMiddle(reason, REASON_LENGTH) }),
   };
-}
-
-export function isAnswer(part: Part): boolean {
-  return (
-    part.type === "tool-approval-response" ||
-    (part.type === "tool-result" && part.output.type === "execution-denied")
-  );
-}
-
-export function callOf(toolCallId: string, earlier: readonly Message[]): ToolCallPart | undefined {
-  const isIt = (part: Part): part is ToolCallPart =>
-    part.type === "tool-call" && part.toolCallId === toolCallId;
-  const message = earlier.findLast((message) => partsOf(message).some(isIt));
-  return message && partsOf(message).findLast(isIt);
-}
-
-/** The answer that `part` gives to a call in `earlier`; nothing if its call is not there or another part gives it. */
-export function readAnswer(
-  part: Part,
-  earlier: readonly Message[],
-): Omit<Reading, "loopId" | "position" | "order"> | undefined {
-  const parts = earlier.flatMap(partsOf);
-  const asksFor = (other: Part) =>
-    other.type === "tool-approval-request" &&
-    (part.type === "tool-approval-response"
-      ? other.approvalId === part.approvalId
-      : "toolCallId" in part && other.toolCallId === part.toolCallId);
-  const askedAt = parts.findLastIndex(asksFor);
-  const asked = parts[askedAt]?.type === "tool-approval-request" ? parts[askedAt] : undefined;
-  const id = "toolCallId" in part ? part.toolCallId : asked?.toolCallId;
-  const calledAt = parts.findLastIndex(
-    (other, at) =>
-      other.type === "tool-call" && other.toolCallId === id && ("toolCallId" in part || at < askedAt),
-  );
-  const call = parts[calledAt] as ToolCallPart | undefined;
-  if (!call) return undefined;
-
-  const request = askedAt > calledAt ? asked : undefined;
-  const isAutomatic = request?.isAutomatic === true;
-  let answer;
-  if (part.type === "tool-approval-response") answer = answerTo(call, part);
-  else if (part.type === "tool-result" && part.output.type === "execution-denied") {
-    const isEcho = parts
-      .slice(calledAt)
-      .some((other) => other.type === "tool-approval-response" && other.approvalId === request?.approvalId);
-    if (!isEcho) answer = answerTo(call, { approved: false, reason: part.output.reason });
-  }
-  if (!answer || (answer.approved && isAutomatic)) return undefined;
-  const key = `${answer.approved} ${request?.approvalId ?? call.toolCallId} ${answer.deed}`;
-  return { ...answer, key, ...(isAutomatic && { isAutomatic }) };
 }

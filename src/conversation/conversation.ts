@@ -1,19 +1,25 @@
 /** The one owner of a conversation: a loop's part of the journal, folded. Only `apply` changes it. */
-import { partsOf, type Message, type Part } from "../transcript/message.js";
+import type { Message } from "../transcript/message.js";
+import { noteAnswers } from "./answers.js";
 import { Authority } from "./authority.js";
-import { callOf, isAnswer, readAnswer, type Consent } from "./consent.js";
+import type { Consent } from "./consent.js";
 import { History, isHeld, type Entry } from "./history.js";
 import { patched } from "./patch.js";
 import { stayingOf } from "./pins.js";
-import type { Compaction, ConversationRecord, Counted, Messages } from "./records.js";
-import type { Draft, Paused, Revision, Rewind } from "./records.js";
+import type {
+  Compaction,
+  ConversationRecord,
+  Counted,
+  Draft,
+  Messages,
+  Paused,
+  Revision,
+  Rewind,
+} from "./records.js";
 import { NO_ROLES, type ToolRoles } from "./replies.js";
 import { SummaryMessage, type Speaker } from "./summary-message.js";
 import { Trail } from "./trail.js";
 import { shrunk, View } from "./view.js";
-
-/** How many messages back the call is looked for that an approval or a refusal answers. */
-const ANSWER_REACH = 256;
 
 interface Applied {
   readonly compaction: Compaction;
@@ -27,12 +33,13 @@ export class Conversation {
   readonly trail = new Trail();
   readonly consent: Consent;
   readonly speaker: Speaker;
+  readonly tools: ToolRoles;
   counted: Counted | undefined;
   pause: Paused | undefined;
   draft: Draft | undefined;
   /** Rises whenever the view may have changed. */
   version = 0;
-  readonly #tools: ToolRoles;
+
   /** For each change that voided summaries, the position from which it did. */
   readonly #rewinds: number[] = [];
   /** The position of each message that the host has replaced in the midst of others. */
@@ -42,9 +49,9 @@ export class Conversation {
   #view: { version: number; view: View } | undefined;
 
   constructor(speaker: Speaker, consent: Consent, tools = NO_ROLES) {
-    this.#tools = tools;
     this.speaker = speaker;
     this.consent = consent;
+    this.tools = tools;
   }
 
   get rewinds(): number {
@@ -67,12 +74,12 @@ export class Conversation {
   }
 
   get compaction(): Compaction | undefined {
-    return this.#applied.at(-1)?.compaction;
+    return this.#inForce?.compaction;
   }
 
   /** Reasoning in messages before this position was written against an older view. */
   get reasoningFrom(): number {
-    return this.#applied.at(-1)?.reasoningFrom ?? 0;
+    return this.#inForce?.reasoningFrom ?? 0;
   }
 
   /** The summary that the view shows. A host whose window has left all that it stands for is not given it. */
@@ -87,14 +94,14 @@ export class Conversation {
 
   get view(): View {
     if (this.#view?.version !== this.version) {
-      this.#view = { version: this.version, view: this.#viewWith(this.#applied.at(-1)) };
+      this.#view = { version: this.version, view: this.#viewWith(this.#inForce) };
     }
     return this.#view.view;
   }
 
   /** The view of the first `length` messages, for a call that has not seen the rest. */
   viewOf(length: number): View {
-    return length === this.history.length ? this.view : this.#viewWith(this.#applied.at(-1), length);
+    return length === this.history.length ? this.view : this.#viewWith(this.#inForce, length);
   }
 
   /** The view as it would be after `compaction`. */
@@ -104,7 +111,7 @@ export class Conversation {
 
   /** What the view shows of `entry`. */
   shown(entry: Entry): Message | undefined {
-    const applied = this.#applied.at(-1);
+    const applied = this.#inForce;
     return applied ? shrunk(entry, applied) : entry.message;
   }
 
@@ -147,14 +154,18 @@ export class Conversation {
     }
   }
 
+  get #inForce(): Applied | undefined {
+    return this.#applied.at(-1);
+  }
+
   #append({ loopId, messages, origin, outdatedView }: Messages): void {
     for (const message of messages) {
       const entry = this.history.add(message, message.role === "user" ? (origin ?? "user") : "host");
       this.#noteWords(entry);
       this.trail.add(entry, this.consent.nextOrder);
-      this.#noteAnswers(loopId, entry, true);
+      noteAnswers(this, loopId, entry, true);
     }
-    const applied = this.#applied.at(-1);
+    const applied = this.#inForce;
     if (outdatedView && applied) applied.reasoningFrom = this.history.length;
     this.version++;
   }
@@ -168,7 +179,7 @@ export class Conversation {
     else this.consent.replies.leave(loopId, length);
     this.trail.rewind(this.history.slice(0));
     this.#voidSummariesOf(length, covered);
-    const applied = this.#applied.at(-1);
+    const applied = this.#inForce;
     if (applied) applied.reasoningFrom = Math.min(applied.reasoningFrom, length);
     this.version++;
   }
@@ -186,7 +197,7 @@ export class Conversation {
       });
       this.#noteWords(entry);
       this.trail.revise(entry);
-      this.#noteAnswers(loopId, entry, false);
+      noteAnswers(this, loopId, entry, false);
     }
     this.version++;
   }
@@ -219,37 +230,6 @@ export class Conversation {
     this.authority.note(entry, { order: this.consent.nextOrder(), question: this.trail.lastText });
   }
 
-  #noteAnswers(loopId: string, { message, position }: Entry, isNewMessage: boolean): void {
-    const answers = message.role === "tool" ? partsOf(message).filter((part) => this.#mayAnswer(part)) : [];
-    if (answers.length === 0) return;
-    // It looks no further back than every fold of this journal can, whatever that fold has in memory.
-    const { cut = 0, openCalls = [] } =
-      position >= (this.compaction?.cut ?? 0) ? (this.compaction ?? {}) : {};
-    const near = this.history.slice(Math.max(cut, position - ANSWER_REACH), position + 1);
-    const earlier = [...openCalls, ...near.map((entry) => entry.message)];
-    for (const part of answers) {
-      const place = { loopId, position, order: this.consent.nextOrder() };
-      const reading = isAnswer(part) && readAnswer(part, earlier);
-      if (reading) this.consent.read({ ...reading, ...place }, isNewMessage);
-      if (part.type !== "tool-result") continue;
-      const call = callOf(part.toolCallId, earlier);
-      if (this.#tools.givesAnswer((call ?? part).toolName)) {
-        this.consent.replies.note(part, { ...place, question: call?.input });
-      }
-    }
-  }
-
-  /** Some formats do not name the tool in its result. */
-  #mayAnswer(part: Part): boolean {
-    if (isAnswer(part)) return true;
-    if (part.type !== "tool-result" || this.#tools === NO_ROLES) return false;
-    const made = this.trail.calls.findLast(({ call }) => call.toolCallId === part.toolCallId);
-    return (
-      this.#tools.givesAnswer(part.toolName) ||
-      (made ? this.#tools.givesAnswer(made.call.toolName) : !part.toolName)
-    );
-  }
-
   #summaryOf(compaction: Compaction | undefined): string {
     return compaction && this.history.holdsAnyBefore(compaction.cut) ? compaction.summary : "";
   }
@@ -264,7 +244,7 @@ export class Conversation {
         ? new SummaryMessage(compaction!, this.authority.words, this.speaker)
         : undefined,
       system: this.history.systemBefore(cut),
-      kept: (compaction?.kept ?? []).map((position) => this.history.at(position)),
+      kept: this.history.keptBy(compaction),
       pinned: (compaction?.pins ?? []).map((pin) => ({
         pin,
         entries: [this.history.at(pin.callAt), this.history.at(pin.resultAt)],

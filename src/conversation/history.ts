@@ -1,6 +1,6 @@
 import type { Message } from "../transcript/message.js";
 import { estimateMessage } from "../transcript/tokens.js";
-import type { Origin, Presence } from "./records.js";
+import type { Compaction, Origin, Presence } from "./records.js";
 
 export interface Entry {
   /** Counts from the conversation's first message, and never changes. */
@@ -47,6 +47,11 @@ export class History {
   slice(from: number, to = this.length): Entry[] {
     if (from < this.#base) throw new Error(`the message at position ${from} is not in memory`);
     return this.#entries.slice(from - this.#base, Math.max(0, to - this.#base));
+  }
+
+  /** The entries before its cut that `compaction` leaves in the view. */
+  keptBy(compaction: Compaction | undefined): Entry[] {
+    return (compaction?.kept ?? []).map((position) => this.at(position));
   }
 
   systemBefore(position: number): Entry[] {

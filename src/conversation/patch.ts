@@ -2,7 +2,7 @@
  * The difference between two versions of a message. Hosts move cache marks, blank results and change dates at every
  * step, so the journal takes only what changed.
  */
-import { isObject, isPlainObject, sameData } from "../support/data.js";
+import { isObject, isPlainObject, ownField, sameData } from "../support/data.js";
 import { safeCut } from "../transcript/text.js";
 
 type Path = readonly (string | number)[];
@@ -23,7 +23,9 @@ export function patchesBetween(before: unknown, after: unknown, path: Path = [])
   }
   if (isPlainObject(before) && isPlainObject(after)) {
     const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
-    return [...keys].flatMap((key) => patchesBetween(own(before, key), own(after, key), [...path, key]));
+    return [...keys].flatMap((key) =>
+      patchesBetween(ownField(before, key), ownField(after, key), [...path, key]),
+    );
   }
   return [after === undefined ? { path } : { path, value: after }];
 }
@@ -45,7 +47,7 @@ function apply(data: unknown, patch: Patch, depth: number): unknown {
     return Object.freeze(data.with(Number(key), apply(data[Number(key)], patch, depth + 1)));
   }
   if (!isObject(data)) throw new Error("a patch is of something that is not there");
-  const fields = Object.entries({ ...data, [key]: apply(own(data, String(key)), patch, depth + 1) });
+  const fields = Object.entries({ ...data, [key]: apply(ownField(data, String(key)), patch, depth + 1) });
   return Object.freeze(Object.fromEntries(fields.filter(([, field]) => field !== undefined)));
 }
 
@@ -57,8 +59,4 @@ function splice(before: string, after: string, path: Path): Patch {
   let end = 0;
   while (end < shorter - start && before.at(-1 - end) === after.at(-1 - end)) end++;
   return { path, value: after.slice(start, after.length - end), keep: [start, end] };
-}
-
-function own(object: Record<string, unknown>, key: string): unknown {
-  return Object.hasOwn(object, key) ? object[key] : undefined;
 }

@@ -1,7 +1,7 @@
 /** What the user answered through a tool, in a root loop or in any of its subagents. */
 import { sameData } from "../support/data.js";
 import { outputText } from "../transcript/flatten.js";
-import type { ToolCallPart, ToolResultPart } from "../transcript/message.js";
+import { isFailure, type ToolCallPart, type ToolResultPart } from "../transcript/message.js";
 
 export interface Reply {
   readonly loopId: string;
@@ -32,7 +32,7 @@ export class Replies {
 
   /** Takes a new result, or a new version of one. What the host has blanked or clipped is no longer a permission. */
   note({ toolCallId, output }: ToolResultPart, rest: Omit<Reply, "toolCallId" | "text" | "isHeld">): void {
-    if (output.type.startsWith("error") || output.type === "execution-denied") return;
+    if (isFailure(output) || output.type === "execution-denied") return;
     const text = outputText(output).toWellFormed();
     const isSameResult = (other: Reply) =>
       other.loopId === rest.loopId && other.position === rest.position && other.toolCallId === toolCallId;

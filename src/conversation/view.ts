@@ -5,12 +5,11 @@
  *
  * A view never changes. Applied to the array that a call passed, it gives the host's own objects back.
  */
-import { sum } from "../support/data.js";
 import { partsOf, type Message, type Part, type ToolCallPart } from "../transcript/message.js";
 import { abandonedCalls } from "../transcript/pairing.js";
 import { isForOneTurn, onlyProviderSummary, withoutSignedReasoning } from "../transcript/provider-parts.js";
 import { withResultsClipped } from "../transcript/shrink.js";
-import { estimateMessage } from "../transcript/tokens.js";
+import { estimateMessage, tokensOf } from "../transcript/tokens.js";
 import { BRIDGE, closing } from "./additions.js";
 import { isHeld, type Entry } from "./history.js";
 import { isEmpty } from "./likeness.js";
@@ -54,21 +53,21 @@ export class View {
   constructor(sources: Sources) {
     const { compaction, summary, system, kept } = sources;
     const show = (entry: Entry) => shownAs(entry, shrunk(entry, sources));
-    const [before, after] = [
-      kept.filter(({ message }) => message.role === "assistant"),
-      kept.filter(({ message }) => message.role !== "assistant"),
-    ];
+    const providerSummaries = kept.filter(({ message }) => message.role === "assistant");
+    const attached = kept.filter(({ message }) => message.role !== "assistant");
     const recent = closed(revived(recentIn(sources), compaction?.openCalls ?? []));
-    const following = [...after.filter(isHeld).flatMap(show), ...recent];
+    const following = [...attached.filter(isHeld).flatMap(show), ...recent];
     const next = following.find(({ message }) => message.role !== "system");
     this.compaction = compaction;
     this.#shown = [
       ...system.filter((entry) => isHeld(entry) && !isForOneTurn(entry.message)).flatMap(show),
-      ...before.filter(isHeld).flatMap((entry) => shownAs(entry, onlyProviderSummary(entry.message))),
+      ...providerSummaries
+        .filter(isHeld)
+        .flatMap((entry) => shownAs(entry, onlyProviderSummary(entry.message))),
       ...(summary ? [summary, ...pinnedIn(sources), ...bridgeTo(next)] : []),
       ...following,
     ];
-    this.tokens = sum(this.#shown, ({ tokens }) => tokens);
+    this.tokens = tokensOf(this.#shown);
   }
 
   /** A new array each time. */

@@ -88,7 +88,8 @@ function storedLoop({ opened: { loopId, name, parentId }, conversation }: LoopSt
 }
 
 export async function* listSessions(store: Store, owner: string | undefined): AsyncGenerator<SessionInfo> {
-  for (let page = await store.list({ owner, after: "" }); page.length > 0;) {
+  let page = await store.list({ owner, after: "" });
+  while (page.length > 0) {
     yield* page;
     page = await store.list({ owner, after: page.at(-1)!.id });
   }

@@ -13,7 +13,7 @@ import { traitsOf } from "../inference/providers.js";
 import type { Usage } from "../inference/usage.js";
 import type { LoopRuntime } from "./loop-runtime.js";
 
-export interface CallOptions {
+export interface CallSetup {
   readonly originOf: OriginOf;
   /** Runs before the call's first write, with the call that it would overtake. It may refuse by throwing. */
   readonly beforeOvertaking?: (previous: Call, difference: Difference) => void;
@@ -30,12 +30,12 @@ export class Call {
   /** The tool calls that may be running, by id. */
   readonly toolsAtWork = new Set<string>();
   readonly #loop: LoopRuntime;
-  readonly #options: CallOptions;
+  readonly #options: CallSetup;
   #hasBegun = false;
   #sent: Handover | undefined;
   #sentAt = 0;
 
-  constructor(loop: LoopRuntime, options: CallOptions) {
+  constructor(loop: LoopRuntime, options: CallSetup) {
     this.#loop = loop;
     this.#options = options;
   }

@@ -52,7 +52,7 @@ export class Listeners {
 
   of(name: keyof SessionEvents, { owner }: SessionRef): Listener<never>[] {
     return [...(this.#subscriptions ?? [])]
-      .filter((each) => each.name === name && (each.owner ?? owner) === owner)
+      .filter((each) => each.name === name && (each.owner === undefined || each.owner === owner))
       .map(({ listener }) => listener);
   }
 }
@@ -61,11 +61,11 @@ export class Listeners {
 export class Events {
   readonly #session: SessionRef;
   readonly #own = new Listeners();
-  readonly #rigs: Listeners;
+  readonly #ofRig: Listeners;
 
-  constructor({ sessionId, owner }: SessionRef, rigs: Listeners) {
+  constructor({ sessionId, owner }: SessionRef, ofRig: Listeners) {
     this.#session = { sessionId, owner };
-    this.#rigs = rigs;
+    this.#ofRig = ofRig;
   }
 
   on<Name extends keyof SessionEvents>(name: Name, listener: Listener<Name>): () => void {
@@ -73,9 +73,9 @@ export class Events {
   }
 
   emit<Name extends keyof SessionEvents>(name: Name, event: SessionEvents[Name]): void {
-    const rigs = this.#rigs.of(name, this.#session);
-    const isHeard = this.emitToHolders(name, event) || rigs.length > 0;
-    for (const listener of rigs) void this.#deliver(name, listener, withSession(event, this.#session));
+    const ofRig = this.#ofRig.of(name, this.#session);
+    const isHeard = this.emitToHolders(name, event) || ofRig.length > 0;
+    for (const listener of ofRig) void this.#deliver(name, listener, withSession(event, this.#session));
     if (name === "fault" && !isHeard) process.emitWarning(event as HustleError);
   }
 

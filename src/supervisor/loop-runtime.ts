@@ -8,15 +8,12 @@ import { Meter } from "../conversation/meter.js";
 import type { Counted } from "../conversation/records.js";
 import type { View } from "../conversation/view.js";
 import { AdmissionError, type HustleError } from "../errors.js";
-import {
-  recallToolOf,
-  type CompactionEvents,
-  type CompactionSettings,
-} from "../facilities/compaction/compact.js";
+import { recallToolOf, type CompactionEvents } from "../facilities/compaction/compact.js";
 import { Compactor } from "../facilities/compaction/compactor.js";
+import type { CompactionSettings } from "../facilities/compaction/options.js";
 import { conversationOf, type FacilityLoop, type FacilitySession } from "../facilities/facility.js";
 import { Recall } from "../facilities/recall/recall.js";
-import type { Model } from "../inference/model.js";
+import { nameOfModel, type Model } from "../inference/model.js";
 import type { JournalRecord, LoopOpened } from "../journal/records.js";
 import type { JournalWriter } from "../journal/writer.js";
 import { ignore, MESSAGES_PER_TURN } from "../support/async.js";
@@ -56,6 +53,7 @@ export class LoopRuntime implements FacilityLoop {
   definition: LoopDefinition;
   /** The host's call that began last. Any other has been overtaken. */
   latestCall: object | undefined;
+  /** The framework's thread that this loop serves. */
   thread: string | undefined;
   readonly #session: LoopSession;
   readonly #activity: Activity;
@@ -96,7 +94,7 @@ export class LoopRuntime implements FacilityLoop {
 
   get modelName(): string {
     const { model } = this.definition;
-    return typeof model === "function" ? "function" : `${model.provider}/${model.modelId}`;
+    return typeof model === "function" ? "function" : nameOfModel(model);
   }
 
   /** Another model counts tokens in another way. */
@@ -197,7 +195,9 @@ export class LoopRuntime implements FacilityLoop {
 
   /** Notes that the host's model is about to be sent `view`. */
   show(view: View): View {
-    return (this.#uncounted = this.#unanswered = view);
+    this.#uncounted = view;
+    this.#unanswered = view;
+    return view;
   }
 
   reportInputTokens(reported: number, view = this.#uncounted ?? this.conversation.view): void {
@@ -213,12 +213,7 @@ export class LoopRuntime implements FacilityLoop {
   }
 
   close(): Promise<void> {
-    const { activity, closeHooks, scope } = this.#session;
-    return (this.#closed ??= this.#session.refusal()
-      ? Promise.resolve()
-      : activity
-          .track(this.#recordClosing())
-          .then(() => closeHooks.call(this.id, (error) => scope.reportFault(error))));
+    return (this.#closed ??= this.#close());
   }
 
   #startBatch(marks: { synced?: true }): Batch {
@@ -230,6 +225,14 @@ export class LoopRuntime implements FacilityLoop {
   #afterWriting(batch: Batch): void {
     if (batch.holds("assistant")) this.#unanswered = undefined;
     this.#session.onMessages(this);
+  }
+
+  async #close(): Promise<void> {
+    // A session that takes no more calls closes its loops itself, when it shuts down.
+    if (this.#session.refusal()) return;
+    const { activity, closeHooks, scope } = this.#session;
+    await activity.track(this.#recordClosing());
+    await closeHooks.call(this.id, (error) => scope.reportFault(error));
   }
 
   /** A root loop stays in the journal as it is, so that closing one can never lose a conversation. */

@@ -7,7 +7,7 @@ import type { RecallMatch, RecallPage } from "../facilities/recall/recall.js";
 import { readUsage } from "../inference/usage.js";
 import { ignore } from "../support/async.js";
 import type { Message, MessageInput } from "../transcript/message.js";
-import { Call, type CallOptions } from "./call.js";
+import { Call, type CallSetup } from "./call.js";
 import type { Hold } from "./hold.js";
 import type { LoopRuntime } from "./loop-runtime.js";
 import { modelSource, type ModelSource } from "./rig-options.js";
@@ -136,7 +136,7 @@ export class Loop {
   }
 
   /** @internal */
-  beginCall(options: CallOptions): Call {
+  beginCall(options: CallSetup): Call {
     this.#hold.requireOpen();
     return new Call(this.#runtime, options);
   }

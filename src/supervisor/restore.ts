@@ -28,7 +28,8 @@ export async function restore(
 ): Promise<Restored> {
   const head = await store.open(id, { create, owner });
   if (!head) {
-    throw create || (owner !== undefined && (await store.describe(id))) ? wrongOwner(id) : notFound(id);
+    const exists = create || (owner !== undefined && (await store.describe(id)));
+    throw exists ? wrongOwner(id) : notFound(id);
   }
   return {
     state: await replay(store, id, head.length, { tools }),

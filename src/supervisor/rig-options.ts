@@ -4,8 +4,12 @@ import { specOf, type Hustle, type HustleSpec } from "../definition/hustle.js";
 import * as is from "../definition/options.js";
 import { DefinitionError } from "../errors.js";
 import type { EvidenceOptions } from "../evidence/pool.js";
-import type { CompactionOptions, CompactionSettings } from "../facilities/compaction/compact.js";
 import { COMPACTION } from "../facilities/compaction/definition.js";
+import {
+  compactionOptions,
+  type CompactionOptions,
+  type CompactionSettings,
+} from "../facilities/compaction/options.js";
 import { permissionAssessment } from "../facilities/review/assessment.js";
 import type { BreakerOptions } from "../facilities/review/breaker.js";
 import { REVIEW } from "../facilities/review/definition.js";
@@ -83,8 +87,6 @@ export const modelSource = z.custom<ModelSource>(
   `${MODEL_EXPECTED}. A function that returns a model also works`,
 );
 
-const share = "must be a share of the window, above 0 and at most 1";
-
 const rigOptions = is.options({
   loops: z
     .array(
@@ -124,16 +126,7 @@ const rigOptions = is.options({
     })
     .prefault({}),
   idleSessions: is.wholeNumber(0, 1_000_000).default(64),
-  compaction: is
-    .options({
-      compactAt: z.number(share).gt(0, share).max(1, share).default(0.8),
-      compactAtTokens: is.wholeNumber(1000, 1_000_000_000).optional(),
-      pin: z.array(is.text(128), "must be an array of tool names").default([]),
-      keepRecentTokens: is.wholeNumber(0, 1_000_000_000).optional(),
-      timeoutMs: is.milliseconds.default(1_800_000),
-      maxRuns: is.wholeNumber(1, 1_000_000).default(10_000),
-    })
-    .prefault({}),
+  compaction: compactionOptions,
   review: reviewOptions,
   evidence: is
     .options({

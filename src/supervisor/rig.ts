@@ -4,7 +4,7 @@ import { Reviewer } from "../facilities/review/review.js";
 import { Throttles } from "../inference/throttles.js";
 import { boundedStore } from "../journal/bounded-store.js";
 import { RigCapacity } from "../lanes/rig-capacity.js";
-import { ignore, within } from "../support/async.js";
+import { ifInTime, ignore } from "../support/async.js";
 import { Listeners } from "./events.js";
 import { ResidentSessions } from "./resident-sessions.js";
 import { parseRigOptions, type RigOptions, type RigSettings } from "./rig-options.js";
@@ -67,13 +67,11 @@ export class Rig extends Sessions {
 
   async #tearDownAfter(sessions: Promise<void>): Promise<void> {
     const { pool, store, hustleLimits: limits } = this.#parts.services;
-    const atMost = (ms: number, work: Promise<unknown>) =>
-      within(ms, work, () => new Error("late")).catch(ignore);
     await sessions;
-    await atMost(limits.auditTimeoutMs, this.#parts.residents.settled());
+    await ifInTime(limits.auditTimeoutMs, this.#parts.residents.settled());
     this.#isTornDown = true;
     // All that was acknowledged is durable, so nothing that fails from here on can be a loss.
-    await Promise.all([atMost(limits.workerDrainTimeoutMs, pool.close()), store.close().catch(ignore)]);
+    await Promise.all([ifInTime(limits.workerDrainTimeoutMs, pool.close()), store.close().catch(ignore)]);
   }
 }
 

@@ -177,7 +177,7 @@ export class Sessions {
     if (owner === undefined) {
       throw new AdmissionError("invalid_input", "owner is undefined; give one, or leave the option out");
     }
-    if (owner !== (this.#owner ?? owner)) {
+    if (this.#owner !== undefined && owner !== this.#owner) {
       throw new AdmissionError("invalid_input", "owner is not the one that was given to forOwner()");
     }
     return owner;

@@ -40,6 +40,11 @@ export function within<T>(ms: number, work: PromiseLike<T>, late: () => Error): 
   });
 }
 
+/** What `work` gives, or nothing if it fails or takes longer than `ms`. */
+export function ifInTime<T>(ms: number, work: PromiseLike<T>): Promise<T | undefined> {
+  return within(ms, work, () => new Error("late")).catch(() => undefined);
+}
+
 /** Waits `ms`, or less if `signal` aborts. It uses the global timer, so that fake clocks drive it. */
 export function pause(ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {

@@ -4,7 +4,7 @@
  */
 import type { Message, Part, ToolCallPart } from "./message.js";
 
-export interface Call {
+export interface PairedCall {
   /** The position of the message that made the call. */
   readonly at: number;
   /** The call, then its request for approval if it has one. */
@@ -16,9 +16,9 @@ export interface Call {
 
 /** Reads a transcript one message at a time. */
 export class Pairing {
-  readonly calls: Call[] = [];
-  readonly #byId = new Map<string, Call>();
-  readonly #byApproval = new Map<string, Call>();
+  readonly calls: PairedCall[] = [];
+  readonly #byId = new Map<string, PairedCall>();
+  readonly #byApproval = new Map<string, PairedCall>();
 
   read({ content }: Message, at: number): void {
     if (typeof content === "string") return;
@@ -28,10 +28,10 @@ export class Pairing {
     }
   }
 
-  #follow(part: Part, at: number): Call | undefined {
+  #follow(part: Part, at: number): PairedCall | undefined {
     switch (part.type) {
       case "tool-call": {
-        const call: Call = { at, parts: [part], lastAt: at, answered: false };
+        const call: PairedCall = { at, parts: [part], lastAt: at, answered: false };
         this.calls.push(call);
         this.#byId.set(part.toolCallId, call);
         return call;
@@ -55,7 +55,7 @@ export class Pairing {
   }
 }
 
-export function pair(messages: readonly Message[]): Call[] {
+export function pair(messages: readonly Message[]): PairedCall[] {
   const pairing = new Pairing();
   messages.forEach((message, at) => pairing.read(message, at));
   return pairing.calls;
@@ -70,7 +70,7 @@ export function lastStepOf(messages: readonly Message[]): number {
 }
 
 /** The host's own calls that the conversation has moved on from without a result. */
-export function abandonedCalls(messages: readonly Message[]): Call[] {
+export function abandonedCalls(messages: readonly Message[]): PairedCall[] {
   const step = lastStepOf(messages);
   return pair(messages).filter(
     ({ at, answered, parts }) => at < step && !answered && !parts[0].providerExecuted,

@@ -64,6 +64,11 @@ export function estimateMessage({ content }: Message): number {
   return MESSAGE_TOKENS + sum<Part>(content, estimatePart);
 }
 
+/** Of things that carry their own estimate. */
+export function tokensOf(items: readonly { readonly tokens: number }[]): number {
+  return sum(items, ({ tokens }) => tokens);
+}
+
 export function estimatePart(part: Part): number {
   if (isText(part)) return estimateText(part.text);
   switch (part.type) {

@@ -47,7 +47,8 @@ export function following(earlier: AgentRequest | undefined, request: AgentReque
 
 /** Whether `usage` counts `request` and `estimated` tokens more. Without counts there is nothing to doubt. */
 export function hasGrownBy(request: AgentRequest, estimated: number, usage: Usage | undefined): boolean {
-  const [before, after] = [request.usage?.inputTokens, usage?.inputTokens];
+  const before = request.usage?.inputTokens;
+  const after = usage?.inputTokens;
   if (!before || !after) return true;
   return before >= request.estimated * LEAST_SHARE && after - before >= estimated * LEAST_SHARE;
 }

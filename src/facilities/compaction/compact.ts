@@ -5,35 +5,16 @@ import { deepFreeze } from "../../support/data.js";
 import { requireSpec, type FacilityLoop, type FacilitySession } from "../facility.js";
 import type { AgentRequest } from "./agent-request.js";
 import { COMPACTION } from "./definition.js";
-import { plan, type Keeps, type Plan, type Sizes } from "./plan.js";
+import { FITS, usualTarget, type CompactionSettings } from "./options.js";
+import { plan, type Plan, type Sizes } from "./plan.js";
 import { summarizeByRepeating } from "./repeat.js";
 import { summarizeInPieces } from "./summarize.js";
 import { Spent, type Summary } from "./summary-request.js";
 
-/** Above this share of the window, a view is taken not to fit. The rest is for error in the count. */
-export const FITS = 0.95;
-/** A compaction aims this far below the point at which the next is due. */
-const TARGET_SHARE = 0.9;
 const LEAST_SHARE_OF_TARGET = 0.25;
 const MAX_RECENT_TOKENS = 20_000;
 /** Carrying the user's words may use up this much of what the summary saves. */
 const WORDS_SHARE_OF_SAVING = 0.75;
-
-export interface CompactionOptions {
-  /** The share of the window at which `context()` compacts. */
-  compactAt: number;
-  /** It also compacts at this size, if that comes first. */
-  compactAtTokens?: number;
-  /** Tools whose latest call and result outlive every compaction. */
-  pin: readonly string[];
-  /** By default a fifth of the window, but at most 20,000 tokens and a quarter of the view. */
-  keepRecentTokens?: number;
-  /** Bounds on one whole compaction, however many pieces it has. */
-  timeoutMs: number;
-  maxRuns: number;
-}
-
-export type CompactionSettings = CompactionOptions & Keeps;
 
 export interface CompactRequest {
   /** Added to the summarizer's task. */
@@ -111,7 +92,6 @@ export async function compact(
     return finish({ text: earlier }).committed;
   }
 
-  const bounds = { signal, maxRuns: options.maxRuns, notAfter: performance.now() + options.timeoutMs };
   const request = {
     spec,
     loop,
@@ -121,7 +101,9 @@ export async function compact(
     summaryTokens,
     instructions,
     spent,
-    ...bounds,
+    signal,
+    maxRuns: options.maxRuns,
+    notAfter: performance.now() + options.timeoutMs,
   };
   return announced(scope, async () => {
     const repeated = agent.lastRequest && (await summarizeByRepeating(request, agent.lastRequest, finish));
@@ -195,14 +177,6 @@ async function commit(
   };
   session.emit("compacted", { ...result, loopId: loop.id });
   return result;
-}
-
-export function dueAt({ contextWindow }: FacilityLoop, options: CompactionOptions): number {
-  return Math.min(contextWindow * options.compactAt, options.compactAtTokens ?? Infinity);
-}
-
-export function usualTarget(loop: FacilityLoop, options: CompactionOptions): number {
-  return dueAt(loop, options) * TARGET_SHARE;
 }
 
 export function skipped(reason: SkipReason): CompactResult {

@@ -2,14 +2,11 @@ import type { Paused } from "../../conversation/records.js";
 import type { View } from "../../conversation/view.js";
 import { aborted, asHustleError } from "../../errors.js";
 import { ignore } from "../../support/async.js";
-import { sum } from "../../support/data.js";
+import { tokensOf } from "../../transcript/tokens.js";
 import { following, type AgentRequest } from "./agent-request.js";
 import {
   compact,
-  dueAt,
-  FITS,
   skipped,
-  usualTarget,
   type Agent,
   type Attempt,
   type CompactionScope,
@@ -17,6 +14,7 @@ import {
 } from "./compact.js";
 import { COMPACTION } from "./definition.js";
 import { hasAttachment, openRequest } from "./open-request.js";
+import { dueAt, FITS, usualTarget } from "./options.js";
 import { SharedOperation, untilAborted } from "./shared-operation.js";
 
 /** Messages can arrive while a summary is being written, so one compaction may not be enough. */
@@ -100,12 +98,13 @@ export class Compactor {
   async *remedies(signal: AbortSignal | undefined): AsyncGenerator<void> {
     const { loop } = this.#scope;
     // The count was wrong by an unknown amount, so the aim is well below it.
-    const halve = async (request: Attempt["request"]) =>
-      (await this.compact({ targetTokens: Math.max(1, loop.tokens / 2), request }, signal)).status ===
-      "compacted";
+    const halve = async (request: Attempt["request"]) => {
+      const { status } = await this.compact({ targetTokens: Math.max(1, loop.tokens / 2), request }, signal);
+      return status === "compacted";
+    };
     if (await halve("keep")) yield;
     const { entries = [] } = openRequest(loop.conversation) ?? {};
-    const isLong = sum(entries, ({ tokens }) => tokens) > loop.conversation.view.tokens / 2;
+    const isLong = tokensOf(entries) > loop.conversation.view.tokens / 2;
     if ((isLong || entries.some(hasAttachment)) && (await halve("drop"))) yield;
   }
 
@@ -177,7 +176,8 @@ export class Compactor {
     // A view that is about to outgrow the window is always worth one more try.
     const untilTokens = this.#fits ? Math.min(grown, loop.contextWindow * FITS + 1) : grown;
     const ms = failures === 0 ? MAX_PAUSE_MS : Math.min(FIRST_PAUSE_MS * 2 ** (failures - 1), MAX_PAUSE_MS);
-    const until = (this.#ownPause = Date.now() + ms);
+    const until = Date.now() + ms;
+    this.#ownPause = until;
     this.#voidPause = undefined;
     const pause = {
       type: "Paused",

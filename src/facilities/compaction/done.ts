@@ -1,6 +1,6 @@
 import type { Entry } from "../../conversation/history.js";
 import { partsOf, type ToolCallPart } from "../../transcript/message.js";
-import type { Call } from "../../transcript/pairing.js";
+import type { PairedCall } from "../../transcript/pairing.js";
 
 /** A tool call that succeeded, with the positions of its two messages. */
 export interface Done extends ToolCallPart {
@@ -11,11 +11,12 @@ export interface Done extends ToolCallPart {
 /** Those of `calls`, which were paired over `entries`, that went to one of `toolNames`. */
 export function doneAmong(
   entries: readonly Entry[],
-  calls: readonly Call[],
+  calls: readonly PairedCall[],
   toolNames: readonly string[],
 ): Done[] {
   return calls.flatMap(({ at, lastAt, parts: [call] }) => {
-    const [asked, answered] = [entries[at], entries[lastAt]];
+    const asked = entries[at];
+    const answered = entries[lastAt];
     if (!asked || !answered || !toolNames.includes(call.toolName)) return [];
     const hasSucceeded = partsOf(answered.message).some(
       (part) =>

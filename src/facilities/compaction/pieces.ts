@@ -4,7 +4,7 @@ import type { Entry } from "../../conversation/history.js";
 import type { Speaker } from "../../conversation/summary-message.js";
 import { breathe } from "../../support/async.js";
 import { flatten } from "../../transcript/flatten.js";
-import { headWithinBytes, safeCut } from "../../transcript/text.js";
+import { headOf, headWithinBytes } from "../../transcript/text.js";
 import { estimateText, MAX_CHARACTERS_PER_TOKEN, MAX_TOKENS_PER_CHARACTER } from "../../transcript/tokens.js";
 
 /** Each block is flattened in a turn of its own. */
@@ -33,8 +33,10 @@ export class Pieces {
   }
 
   async load(earlierSummary: string, entries: readonly Entry[], speaker: Speaker): Promise<this> {
-    const speakerOf = ({ message: { role }, origin }: Entry) =>
-      role !== "user" ? role : origin === "user" ? speaker : "harness";
+    const speakerOf = ({ message, origin }: Entry) => {
+      if (message.role !== "user") return message.role;
+      return origin === "user" ? speaker : "harness";
+    };
     this.#add(this.summarySection(earlierSummary));
     for (let from = 0; from < entries.length; from += MESSAGES_PER_BLOCK) {
       if (from > 0) await breathe();
@@ -59,9 +61,9 @@ export class Pieces {
     if (this.#head.length <= Math.min(tokens / MAX_TOKENS_PER_CHARACTER, bytes / 3)) {
       return { text: this.#head, isLast: true };
     }
-    let text = headWithinBytes(this.#head.slice(0, safeCut(this.#head, wanted)), bytes);
+    let text = headWithinBytes(headOf(this.#head, wanted), bytes);
     for (let cost = estimateText(text); cost > tokens; cost = estimateText(text)) {
-      text = text.slice(0, safeCut(text, Math.floor(text.length * 0.98 * (tokens / cost))));
+      text = headOf(text, Math.floor(text.length * 0.98 * (tokens / cost)));
     }
     if (text.length === this.#head.length) return { text, isLast: true };
     const heading = this.#head.lastIndexOf(this.mark, text.length);

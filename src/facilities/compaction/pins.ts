@@ -2,7 +2,6 @@
 import type { History } from "../../conversation/history.js";
 import { pinnedParts } from "../../conversation/pins.js";
 import type { Pin } from "../../conversation/records.js";
-import { sum } from "../../support/data.js";
 import { estimateMessage } from "../../transcript/tokens.js";
 import type { Done } from "./done.js";
 
@@ -23,14 +22,13 @@ export function choosePins(
     const { toolName, toolCallId, callAt, resultAt } = found;
     const pin = { toolName, toolCallId, callAt, resultAt };
     const sizeAt = (position: number) => estimateMessage(pinnedParts(history.at(position).message, pin));
-    return [{ pin, sizes: [sizeAt(callAt), sizeAt(resultAt)] as const }];
+    return [{ pin, call: sizeAt(callAt), result: sizeAt(resultAt) }];
   });
-  latest.sort((a, b) => sum(a.sizes, Number) - sum(b.sizes, Number));
+  latest.sort((a, b) => a.call + a.result - (b.call + b.result));
 
   const pins: Pin[] = [];
   let tokens = 0;
-  for (const [at, { pin, sizes }] of latest.entries()) {
-    const [call, result] = sizes;
+  for (const [at, { pin, call, result }] of latest.entries()) {
     const left = Math.floor((room - tokens) / (latest.length - at)) - call;
     if (left < Math.min(result, MIN_CLIPPED_TOKENS)) continue;
     pins.push(result <= left ? pin : { ...pin, clipTokens: left - MIN_CLIPPED_TOKENS / 2 });

@@ -4,13 +4,14 @@ import type { Entry } from "../../conversation/history.js";
 import type { Compaction } from "../../conversation/records.js";
 import { FRAME_TOKENS, TAG_TOKENS } from "../../conversation/summary-message.js";
 import { paced } from "../../support/async.js";
-import { sum } from "../../support/data.js";
 import { partsOf, withParts } from "../../transcript/message.js";
 import { Pairing } from "../../transcript/pairing.js";
 import { isProviderSummary } from "../../transcript/provider-parts.js";
+import { tokensOf } from "../../transcript/tokens.js";
 import { doneAmong } from "./done.js";
-import { fileToolsOf, listFiles, type DescribedTools } from "./files.js";
+import { fileToolsOf, listFiles } from "./files.js";
 import { hasAttachment, openRequest, type OpenRequest } from "./open-request.js";
+import type { Keeps } from "./options.js";
 import { choosePins } from "./pins.js";
 import { chooseTail } from "./tail.js";
 
@@ -40,16 +41,10 @@ export interface Sizes {
   readonly attachments: "keep" | "fit" | "drop";
 }
 
-/** What code keeps of the summarized messages. */
-export interface Keeps {
-  readonly pin: readonly string[];
-  readonly tools: DescribedTools;
-}
-
 export async function plan(conversation: Conversation, sizes: Sizes, keeps: Keeps): Promise<Plan> {
   const { compaction, recent, rewinds, history } = conversation;
   const seen = history.length;
-  const earlierKept = (compaction?.kept ?? []).map((position) => history.at(position));
+  const earlierKept = history.keptBy(compaction);
   const request = openRequest(conversation);
 
   const pairing = new Pairing();
@@ -116,14 +111,14 @@ function shareOut(
 ) {
   const { target, ceiling, attachments } = sizes;
   const { entries = [], isUnanswered = false, words: latest } = request ?? {};
-  const system = FRAME_TOKENS + setAside + sum(history.systemBefore(history.length), ({ tokens }) => tokens);
-  const requestTokens = sum(entries, ({ tokens }) => tokens);
+  const system = FRAME_TOKENS + setAside + tokensOf(history.systemBefore(history.length));
+  const requestTokens = tokensOf(entries);
   const isAttached = entries.some(hasAttachment);
   const fits = ceiling - system - requestTokens >= 2 * MIN_SUMMARY_TOKENS;
   const staysWhole = isAttached && attachments !== "fit" ? attachments === "keep" : fits;
   const attached = staysWhole ? entries.filter(hasAttachment) : [];
 
-  const room = Math.max(0, target - system - (isUnanswered ? 0 : sum(attached, ({ tokens }) => tokens)));
+  const room = Math.max(0, target - system - (isUnanswered ? 0 : tokensOf(attached)));
   const summaryTokens = Math.min(room * 0.25, MAX_SUMMARY_TOKENS);
   const first = authority.words[0];
   const isCarried = latest && latest.position !== first?.position && !(staysWhole && isUnanswered);

@@ -2,7 +2,7 @@
 import { isHeld } from "../../conversation/history.js";
 import type { Speaker } from "../../conversation/summary-message.js";
 import { textOf } from "../../transcript/message.js";
-import { safeCut } from "../../transcript/text.js";
+import { headOf } from "../../transcript/text.js";
 import { estimateText } from "../../transcript/tokens.js";
 import { windowOf } from "../facility.js";
 import { Pieces } from "./pieces.js";
@@ -51,18 +51,19 @@ export async function taskFor(request: SummaryRequest, shown: number): Promise<s
 function openingsByHost({ loop }: SummaryRequest, shown: number): string[] {
   const { compaction, history, recent, speaker } = loop.conversation;
   if (speaker !== "user") return [];
-  const kept = (compaction?.kept ?? []).map((position) => history.at(position)).filter(isHeld);
+  const kept = history.keptBy(compaction).filter(isHeld);
   const texts = [...kept, ...recent]
     .filter(
       ({ position, message, origin }) => position < shown && message.role === "user" && origin === "host",
     )
     .map(({ message }) => textOf(message));
-  return [...new Set(texts.map((text) => text.slice(0, safeCut(text, OPENING_LENGTH))))].filter(Boolean);
+  return [...new Set(texts.map((text) => headOf(text, OPENING_LENGTH)))].filter(Boolean);
 }
 
 /** An agent that carries on with its work instead says little, and uses no tags. */
 export function readSummary(reply: string, summaryTokens: number): string {
-  const [from, to] = [reply.indexOf("<summary>"), reply.lastIndexOf("</summary>")];
+  const from = reply.indexOf("<summary>");
+  const to = reply.lastIndexOf("</summary>");
   const isLong = estimateText(reply) >= Math.min(UNTAGGED_TOKENS, summaryTokens / 2);
   if (from < 0 && to < 0 && isLong) return reply;
   const summary = from >= 0 && to > from ? reply.slice(from + "<summary>".length, to).trim() : "";

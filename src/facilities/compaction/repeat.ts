@@ -7,7 +7,7 @@ import { retryDelayMs } from "../../inference/provider-errors.js";
 import { mayTruncate } from "../../inference/providers.js";
 import type { ModelResult } from "../../inference/stream.js";
 import { readUsage, type Usage } from "../../inference/usage.js";
-import { ignore, within } from "../../support/async.js";
+import { ifInTime } from "../../support/async.js";
 import { sameData } from "../../support/data.js";
 import type { Message } from "../../transcript/message.js";
 import { estimateText, MAX_CHARACTERS_PER_TOKEN } from "../../transcript/tokens.js";
@@ -82,7 +82,7 @@ async function sharedModel({ spec, loop }: SummaryRequest, last: AgentRequest): 
   const { inference } = spec;
   if (!last.model && inference !== "current-loop") return undefined;
   const resolving = (async () => (inference === "current-loop" ? loop.resolveModel() : inference.model))();
-  const model = await within(MODEL_WAIT_MS, resolving, () => new Error("late")).catch(ignore);
+  const model = await ifInTime(MODEL_WAIT_MS, resolving);
   if (!isModel(model)) return undefined;
   if (!last.model || last.model === model) return model;
   // Two objects of one name are taken for one model only where a provider has spoken of its cache.

@@ -2,7 +2,7 @@
 import type { Entry } from "../../conversation/history.js";
 import { sum } from "../../support/data.js";
 import { partsOf, type Message } from "../../transcript/message.js";
-import { lastStepOf, type Call } from "../../transcript/pairing.js";
+import { lastStepOf, type PairedCall } from "../../transcript/pairing.js";
 import { estimatePart } from "../../transcript/tokens.js";
 
 const MIN_CLIPPED_TOKENS = 48;
@@ -16,7 +16,7 @@ export interface Tail {
 /** The longest tail within `keep`. The last group and pending calls may exceed that, up to `room`. */
 export function chooseTail(
   entries: readonly Entry[],
-  calls: readonly Call[],
+  calls: readonly PairedCall[],
   keep: number,
   room: number,
 ): Tail {
@@ -43,7 +43,7 @@ export function chooseTail(
 }
 
 /** Marks each message before which a cut would part a result, or an approval, from its call. */
-function groupInteriors(messages: readonly Message[], calls: readonly Call[]): boolean[] {
+function groupInteriors(messages: readonly Message[], calls: readonly PairedCall[]): boolean[] {
   let reach = -1;
   let next = 0;
   return messages.map((message, at) => {

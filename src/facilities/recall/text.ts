@@ -1,7 +1,7 @@
 import { isObject } from "../../support/data.js";
 import { attachedText } from "../../transcript/attachments.js";
 import { outputText, withoutDataUrls } from "../../transcript/flatten.js";
-import { isText, partsOf, type Message, type Part } from "../../transcript/message.js";
+import { isFailure, isText, partsOf, type Message, type Part } from "../../transcript/message.js";
 
 /** All that can be read of a message. Earlier searches are left out, or each would be its own best match. */
 export function recallText(message: Message, recallTool: string | undefined): string {
@@ -16,7 +16,7 @@ function partText(part: Part): string {
   const { output } = part;
   const text =
     output.type === "json" || output.type === "error-json" ? plain(output.value) : outputText(output);
-  return `[${output.type.startsWith("error") ? "error" : "result"} ${part.toolName}]\n${text}`;
+  return `[${isFailure(output) ? "error" : "result"} ${part.toolName}]\n${text}`;
 }
 
 /** Not JSON, whose `\n` would stick to the first word of each line. */

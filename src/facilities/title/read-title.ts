@@ -1,5 +1,5 @@
 /** Finds the title in a model's reply. A reply that does something else has none. */
-import { safeCut } from "../../transcript/text.js";
+import { headOf } from "../../transcript/text.js";
 import { asText } from "../facility.js";
 
 const MAX_TITLE_LENGTH = 80;
@@ -48,7 +48,5 @@ export function oneLine(text: string): string {
 }
 
 export function shorten(line: string): string {
-  return line.length <= MAX_TITLE_LENGTH
-    ? line
-    : `${line.slice(0, safeCut(line, MAX_TITLE_LENGTH - 1)).trimEnd()}…`;
+  return line.length <= MAX_TITLE_LENGTH ? line : `${headOf(line, MAX_TITLE_LENGTH - 1).trimEnd()}…`;
 }
