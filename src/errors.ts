@@ -98,7 +98,7 @@ export type RunFailure =
 
 export type Stage = RunFailure["stage"];
 
-/** An admitted run failed. The provider's, the store's or the evidence loop's own error is the `cause`. */
+/** An admitted run failed. The provider's, the store's or the evidence rounds' own error is the `cause`. */
 export class RunError extends HustleError<RunFailure["reason"]> {
   override name = "RunError";
   readonly runId: string;

@@ -3,8 +3,8 @@ import { z } from "zod";
 import { badOutput, EvidenceError, messageOf, WorkFailure, type Interruption } from "../errors.js";
 import { Dialogue } from "../evidence/dialogue.js";
 import type { EvidencePool } from "../evidence/pool.js";
-import { Exchange, type Reply } from "../inference/call-model.js";
 import { Caller, throttled } from "../inference/caller.js";
+import { Exchange, type Reply } from "../inference/exchange.js";
 import {
   isModel,
   keyOf,

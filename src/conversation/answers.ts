@@ -3,7 +3,7 @@ import { partsOf, type Message, type Part, type ToolCallPart } from "../transcri
 import { answerTo, type Consent, type Reading } from "./consent.js";
 import type { Entry, History } from "./history.js";
 import type { Compaction } from "./records.js";
-import { NO_ROLES, type ToolRoles } from "./replies.js";
+import { NO_ROLES, type ToolRoles } from "./tool-roles.js";
 import type { Trail } from "./trail.js";
 
 /** How many messages back the call is looked for that an approval or a refusal answers. */
@@ -36,7 +36,7 @@ export function noteAnswers(
     if (part.type !== "tool-result") continue;
     const call = callOf(part.toolCallId, earlier);
     if (tools.givesAnswer((call ?? part).toolName)) {
-      consent.replies.note(part, { ...place, question: call?.input });
+      consent.toolAnswers.note(part, { ...place, question: call?.input });
     }
   }
 }

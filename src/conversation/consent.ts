@@ -2,7 +2,7 @@
 import { digestOf } from "../support/data.js";
 import { clipMiddle } from "../transcript/text.js";
 import type { Answered } from "./records.js";
-import { Replies } from "./replies.js";
+import { ToolAnswers } from "./tool-answers.js";
 
 const REASON_LENGTH = 4000;
 
@@ -24,7 +24,7 @@ export class Consent {
   version = 0;
   /** Rises only with a change that could forbid what was not forbidden. */
   restrictions = 0;
-  readonly replies = new Replies();
+  readonly toolAnswers = new ToolAnswers();
   #order = 0;
   readonly #answers: (Answer | Reading)[] = [];
   readonly #byKey = new Map<string, Reading>();

@@ -16,8 +16,8 @@ import type {
   Revision,
   Rewind,
 } from "./records.js";
-import { NO_ROLES, type ToolRoles } from "./replies.js";
 import { SummaryMessage, type Speaker } from "./summary-message.js";
+import { NO_ROLES, type ToolRoles } from "./tool-roles.js";
 import { Trail } from "./trail.js";
 import { shrunk, View } from "./view.js";
 
@@ -60,12 +60,12 @@ export class Conversation {
 
   /** Of a root loop: rises whenever its user writes, answers or refuses, or any of that is taken back. */
   get userVersion(): number {
-    return this.authority.version + this.consent.version + this.consent.replies.version;
+    return this.authority.version + this.consent.version + this.consent.toolAnswers.version;
   }
 
   /** The same, but for approvals, which are no reason to doubt a review that is under way. */
   get restrictionsVersion(): number {
-    return this.authority.version + this.consent.restrictions + this.consent.replies.version;
+    return this.authority.version + this.consent.restrictions + this.consent.toolAnswers.version;
   }
 
   /** Oldest first. The earlier ones are known only while the history is whole. */
@@ -175,8 +175,8 @@ export class Conversation {
     this.history.truncate(length);
     this.authority.rewind(length, keepsWords === true);
     this.consent.rewind(loopId, length);
-    if (length === 0 && !keepsWords && this.speaker === "user") this.consent.replies.clear();
-    else this.consent.replies.leave(loopId, length);
+    if (length === 0 && !keepsWords && this.speaker === "user") this.consent.toolAnswers.clear();
+    else this.consent.toolAnswers.leave(loopId, length);
     this.trail.rewind(this.history.slice(0));
     this.#voidSummariesOf(length, covered);
     const applied = this.#inForce;
@@ -187,7 +187,7 @@ export class Conversation {
   #revise({ loopId, moves, edits }: Revision): void {
     for (const { from, to, presence, isDeleted } of moves) {
       for (let at = from; at < to; at++) this.#noteWords(this.history.revise(at, { presence }));
-      if (presence !== "held") this.consent.replies.leave(loopId, from, to);
+      if (presence !== "held") this.consent.toolAnswers.leave(loopId, from, to);
       // No summarizer may have read a message that was away.
       if (presence === "held" || isDeleted) this.#voidSummariesOf(from);
     }

@@ -52,10 +52,10 @@ export async function recordsOfStart(
 
 /** With the question that each answers. A subagent is not copied, so what the user told one counts among them. */
 function lostWords({ authority, consent }: Conversation, sourceId: string): Message[] {
-  const replies = consent.replies.all
+  const answers = consent.toolAnswers.all
     .filter(({ isHeld, loopId }) => !isHeld || loopId !== sourceId)
     .map(({ question, text }) => ({ question: JSON.stringify(question ?? ""), text }));
-  return [...authority.outOfSight, ...replies].flatMap(({ question, text }) => [
+  return [...authority.outOfSight, ...answers].flatMap(({ question, text }) => [
     ...(question ? [{ role: "assistant", content: question } as const] : []),
     { role: "user", content: text } as const,
   ]);

@@ -142,7 +142,7 @@ function handedBack(conversation: Conversation, host: HostHistory): { covered: n
   const candidates = compactions.flatMap((compaction) => {
     if (compaction.summary === "" || !text.includes(quoted(compaction))) return [];
     const own = new Set([at]);
-    const kept = (compaction.kept ?? []).map((position) => history.at(position));
+    const kept = history.keptBy(compaction);
     if (kept.some(({ message }) => message.role === "assistant") && host.roleAt(at - 1) === "assistant") {
       own.add(at - 1);
     }

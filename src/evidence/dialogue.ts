@@ -5,7 +5,7 @@
 import type { EvidenceBindings } from "../definition/evidence-tool.js";
 import type { HustleSpec } from "../definition/hustle.js";
 import { EvidenceError } from "../errors.js";
-import type { Reply } from "../inference/call-model.js";
+import type { Reply } from "../inference/exchange.js";
 import { userMessage, type FunctionTool, type PromptMessage } from "../inference/model.js";
 import { ANSWER_TOOL } from "../inference/output.js";
 import { deferred } from "../support/async.js";

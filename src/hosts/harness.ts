@@ -9,9 +9,9 @@ import type { PersonsAnswer } from "../facilities/review/record.js";
 import type { Format } from "../formats/format.js";
 import { isObject } from "../support/data.js";
 import type { Call } from "../supervisor/call.js";
-import { originOption, type Loop, type WriteOptions } from "../supervisor/loop.js";
+import { loopOption, originOption, type Loop, type WriteOptions } from "../supervisor/loop.js";
 import type { Session } from "../supervisor/session.js";
-import { partsOf, type Message } from "../transcript/message.js";
+import { toolCallsOf, type Message } from "../transcript/message.js";
 import { beginsRequest, originsIn, type HostOrigin, type HostRequest } from "./host-request.js";
 import { repeatableBy, type Repeat } from "./repeatable.js";
 import { readInTurns, takeStep } from "./step.js";
@@ -42,7 +42,8 @@ export interface SendOptions<HostMessage, Reply> extends Abortable {
   repeat?: Repeat<HostMessage, Reply>;
 }
 
-export const loopShape = { loop: z.custom<Loop | string>().optional(), origin: originOption };
+/** @internal */
+export const loopShape = { loop: loopOption, origin: originOption };
 const harnessOptions = is.options({
   ...loopShape,
   format: z.custom(
@@ -61,6 +62,7 @@ export function createHarness<HostMessage, Reply>(
   return new Harness(session, setup, origin);
 }
 
+/** @internal */
 export function loopOf(session: Session, loop: Loop | string | undefined): Loop {
   if (typeof session?.reviewPermission !== "function") {
     throw new DefinitionError("session", "must be a session, as from await rig.openSession()");
@@ -73,6 +75,7 @@ export class Harness<HostMessage, Reply = unknown> {
   readonly loop: Loop;
   readonly #session: Session;
   readonly #options: Setup<HostMessage, Reply>;
+  /** It is given the host's own messages, where an adapter's `#options.origin` is given ours. */
   readonly #origin: HostOrigin<HostMessage> | undefined;
   #request: HostRequest | undefined;
   #former: HostRequest | undefined;
@@ -112,9 +115,7 @@ export class Harness<HostMessage, Reply = unknown> {
       signal,
       repeatable: repeat && ((view) => repeatableBy(repeat, format, view)),
       onReply(reply) {
-        current.toolCallIds = reply
-          .flatMap(partsOf)
-          .flatMap((part) => (part.type === "tool-call" ? [part.toolCallId] : []));
+        current.toolCallIds = reply.flatMap(toolCallsOf).map(({ toolCallId }) => toolCallId);
       },
     });
   }
@@ -133,7 +134,7 @@ export class Harness<HostMessage, Reply = unknown> {
     return this.#session.recordAnswer(this.#decoded(action), { ...answer, loop: this.loop });
   }
 
-  /** @internal */
+  /** @internal For an adapter, which can tell where a request begins. */
   begin(origin = this.#options.origin ?? "user"): Call {
     const { format, loop } = this.#options;
     const originOf = (message: Message, index: number) => {
@@ -143,7 +144,7 @@ export class Harness<HostMessage, Reply = unknown> {
     return this.loop.beginCall({ originOf, beforeOvertaking: subagentGuard(loop !== undefined) });
   }
 
-  /** @internal */
+  /** @internal As `send`, for one step of `call`. */
   async step<Given extends HostMessage, Result extends Reply>(
     call: Call,
     history: readonly Given[],
@@ -156,7 +157,7 @@ export class Harness<HostMessage, Reply = unknown> {
     return takeStep(call, format, { history, messages, request, signal, repeatable });
   }
 
-  /** @internal */
+  /** @internal As `review`, for a tool call that `call` made. */
   async reviewFor(call: Call | undefined, action: Action, signal: AbortSignal | undefined): Promise<Verdict> {
     call?.requireLatest();
     const verdict = await this.#session.reviewPermission(action, { loop: this.loop, signal });
@@ -171,10 +172,11 @@ export class Harness<HostMessage, Reply = unknown> {
 
   #requestOf(messages: readonly Message[], originOf: OriginOf): HostRequest {
     if (this.#request && !beginsRequest(messages, originOf)) {
-      return Object.assign(this.#request, { originOf });
+      this.#request.originOf = originOf;
+      return this.#request;
     }
     const request: HostRequest = {
-      call: this.begin((...which) => request.originOf(...which)),
+      call: this.begin((message, index) => request.originOf(message, index)),
       originOf,
       toolCallIds: [],
     };

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import * as is from "../definition/options.js";
 import { AdmissionError } from "../errors.js";
-import type { Loop } from "../supervisor/loop.js";
+import { loopOption, type Loop } from "../supervisor/loop.js";
 
 export const RECALL_NAME = "recall";
 
@@ -24,7 +24,7 @@ export interface RecallToolOptions {
   loop?: Loop | string;
 }
 
-export const recallToolOptions = is.options({ loop: z.custom<Loop | string>().optional() }).prefault({});
+export const recallToolOptions = is.options({ loop: loopOption }).prefault({});
 
 /** A mistake of the model's is told to the model. */
 export async function runRecall(loop: Loop, { query, position, offset }: RecallInput): Promise<string> {

@@ -7,7 +7,7 @@ import { streamParts } from "../inference/stream.js";
 export interface ModelCall extends CallOptions {
   /** How many calls came before this one. */
   readonly index: number;
-  /** How many replies of the model's the prompt already holds: 0 in an evidence loop's first round. */
+  /** How many replies of the model's the prompt already holds: 0 in the first evidence round. */
   readonly round: number;
   /** All the text of the prompt, tool results included. */
   readonly text: string;

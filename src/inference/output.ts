@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { badOutput } from "../errors.js";
 import { attempt } from "../support/attempt.js";
-import type { Reply } from "./call-model.js";
+import type { Reply } from "./exchange.js";
 
 /** The tool through which a model that has evidence tools gives its structured output. */
 export const ANSWER_TOOL = "answer";

@@ -1,6 +1,6 @@
 import { Consent } from "../conversation/consent.js";
 import { Conversation } from "../conversation/conversation.js";
-import { NO_ROLES, type ToolRoles } from "../conversation/replies.js";
+import { NO_ROLES, type ToolRoles } from "../conversation/tool-roles.js";
 import { messageOf, StoreError } from "../errors.js";
 import type { HustleStarted, JournalRecord, LoopOpened, Title } from "./records.js";
 import { StandingAsks } from "./standing-asks.js";

@@ -2,7 +2,7 @@
 import type { Consent } from "../conversation/consent.js";
 import type { Conversation } from "../conversation/conversation.js";
 import type { Messages } from "../conversation/records.js";
-import { NO_ROLES, type ToolRoles } from "../conversation/replies.js";
+import { NO_ROLES, type ToolRoles } from "../conversation/tool-roles.js";
 import { partsOf } from "../transcript/message.js";
 import type { Reviewed } from "./records.js";
 

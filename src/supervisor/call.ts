@@ -191,7 +191,7 @@ export class Call {
     this.#sent = handover;
     this.#sentAt = Date.now();
     if (!this.isOvertaken) this.#loop.show(handover.view);
-    const { model } = this.#loop.definition;
-    return handover.view.planFor(handover.indexes, typeof model === "function" ? {} : traitsOf(model));
+    const { fixedModel } = this.#loop;
+    return handover.view.planFor(handover.indexes, fixedModel && traitsOf(fixedModel));
   }
 }

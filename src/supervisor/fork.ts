@@ -1,7 +1,7 @@
 /** A fork is written from the source's state, and not from its records, so that it holds nothing of what came later. */
 import { v4 as randomId } from "uuid";
 import { recordsOfStart } from "../conversation/copy.js";
-import type { ToolRoles } from "../conversation/replies.js";
+import type { ToolRoles } from "../conversation/tool-roles.js";
 import { AdmissionError } from "../errors.js";
 import type { JournalRecord } from "../journal/records.js";
 import { replay } from "../journal/replay.js";

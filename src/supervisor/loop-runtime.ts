@@ -4,8 +4,7 @@ import type { Conversation } from "../conversation/conversation.js";
 import { diff, type Difference } from "../conversation/diff.js";
 import type { Entry } from "../conversation/history.js";
 import { HostHistory, type OriginOf } from "../conversation/host-history.js";
-import { Meter } from "../conversation/meter.js";
-import type { Counted } from "../conversation/records.js";
+import type { Meter } from "../conversation/meter.js";
 import type { View } from "../conversation/view.js";
 import { AdmissionError, type HustleError } from "../errors.js";
 import { recallToolOf, type CompactionEvents } from "../facilities/compaction/compact.js";
@@ -19,6 +18,7 @@ import type { JournalWriter } from "../journal/writer.js";
 import { ignore, MESSAGES_PER_TURN } from "../support/async.js";
 import { sameData } from "../support/data.js";
 import { Activity } from "./activity.js";
+import { Calibration } from "./calibration.js";
 import type { CloseHooks } from "./close-hooks.js";
 import type { LoopDefinition, ModelSource } from "./rig-options.js";
 import { WriteQueue } from "./write-queue.js";
@@ -58,11 +58,10 @@ export class LoopRuntime implements FacilityLoop {
   readonly #session: LoopSession;
   readonly #activity: Activity;
   readonly #queue: WriteQueue;
+  readonly #calibration: Calibration = new Calibration(this);
   /** The view that `context()` gave last, which the host's model is answering, until usage and reply have come. */
   #uncounted: View | undefined;
   #unanswered: View | undefined;
-  /** A count that is on its way to the store. `reportUsage` has no promise by which to wait for it. */
-  #counting: Counted | undefined;
   #recall: Recall | undefined;
   #closed: Promise<void> | undefined;
 
@@ -97,10 +96,8 @@ export class LoopRuntime implements FacilityLoop {
     return typeof model === "function" ? "function" : nameOfModel(model);
   }
 
-  /** Another model counts tokens in another way. */
   get meter(): Meter {
-    const counted = this.#counting ?? this.conversation.counted;
-    return new Meter(counted?.model === this.modelName ? counted : undefined);
+    return this.#calibration.meter;
   }
 
   get tokens(): number {
@@ -202,14 +199,7 @@ export class LoopRuntime implements FacilityLoop {
 
   reportInputTokens(reported: number, view = this.#uncounted ?? this.conversation.view): void {
     this.#uncounted = undefined;
-    const figures = { estimated: view.tokens, reported };
-    if (this.#session.refusal() || !this.meter.isCorrectedBy(figures, this.contextWindow)) return;
-    const counted = Object.freeze({ type: "Counted", loopId: this.id, model: this.modelName, ...figures });
-    this.#counting = counted;
-    const forget = () => {
-      if (this.#counting === counted) this.#counting = undefined;
-    };
-    void this.track(this.write([counted]).then(forget, forget));
+    if (!this.#session.refusal()) this.#calibration.report(reported, view);
   }
 
   close(): Promise<void> {

@@ -20,6 +20,9 @@ export interface WriteOptions {
   origin?: Origin | ((message: Message, index: number) => Origin);
 }
 
+/** @internal */
+export const loopOption = z.custom<LoopRef>().optional();
+/** @internal */
 export const originOption = z
   .union([z.enum(["user", "host"]), is.callback<OriginOf>()], 'must be "user", "host" or a function')
   .optional();

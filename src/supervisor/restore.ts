@@ -1,5 +1,5 @@
 import { realpath, stat } from "node:fs/promises";
-import type { ToolRoles } from "../conversation/replies.js";
+import type { ToolRoles } from "../conversation/tool-roles.js";
 import { AdmissionError, codeOf } from "../errors.js";
 import { replay } from "../journal/replay.js";
 import type { SessionState } from "../journal/session-state.js";

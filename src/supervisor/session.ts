@@ -12,7 +12,7 @@ import type { UsageTotal } from "../journal/usage-totals.js";
 import type { Listener, SessionEvents } from "./events.js";
 import type { Hold } from "./hold.js";
 import type { LoopRuntime } from "./loop-runtime.js";
-import { Loop, type LoopRef } from "./loop.js";
+import { Loop, loopOption, type LoopRef } from "./loop.js";
 import type { SessionRuntime } from "./session-runtime.js";
 import type { TreeSnapshot } from "./supervisor.js";
 
@@ -28,7 +28,7 @@ export interface ShutdownOptions {
 }
 
 const callShape = {
-  loop: z.custom<LoopRef>().optional(),
+  loop: loopOption,
   signal: z.instanceof(AbortSignal, { error: "must be an AbortSignal" }).optional(),
 };
 const callOptions = is.options(callShape);
@@ -41,10 +41,11 @@ const answerOptions = is.options({
   approved: z.boolean("must be true or false"),
   reason: z.string().optional(),
   always: z.boolean("must be true or false").optional(),
-  loop: callShape.loop,
+  loop: loopOption,
 });
-const spawnOptions = is.options({ name: is.text(128), parent: callShape.loop });
+const spawnOptions = is.options({ name: is.text(128), parent: loopOption });
 const titleOptions = is.options({ title: z.string().max(1000).transform(oneLine).pipe(is.text(1000)) });
+/** @internal */
 export const shutdownOptions = is.options({ drain: z.boolean().optional() }).default({});
 
 /** One holder's handle of a session. While it, or one of its loops, is kept, the session stays in memory. */
@@ -145,7 +146,7 @@ export class Session {
     return this.#hold.on(event, listener);
   }
 
-  /** Resolves when no run is owned and no call is under way. */
+  /** Resolves when no run and no call is under way. */
   idle(): Promise<void> {
     return this.#runtime.activity.idle();
   }

@@ -33,6 +33,7 @@ export interface ForkOptions extends Omit<OpenOptions, "id"> {
 
 type Owned = Pick<OpenOptions, "owner">;
 
+/** @internal */
 export interface RigParts {
   readonly services: RigServices;
   readonly residents: ResidentSessions;
@@ -40,7 +41,7 @@ export interface RigParts {
   afterReading(): Promise<void>;
 }
 
-/** What every store keeps unchanged as a key. */
+/** @internal What every store keeps unchanged as a key. */
 export const label = z
   .string("must be a string")
   .regex(/^[^\p{Cc}\p{Cs}]{1,256}$/u, "must be 1 to 256 characters, with no control characters");
@@ -102,7 +103,7 @@ export class Sessions {
     }
   }
 
-  /** Erases the session, and fences its writer wherever that is. A missing session is no error. */
+  /** Erases the session, and stops any process that has it open. A missing session is no error. */
   async deleteSession(id: string, options?: Owned): Promise<void> {
     const owner = this.#onlyOwnerIn(options);
     const check = async () => requireOwner(await this.#store.describe(id), owner);
@@ -124,7 +125,7 @@ export class Sessions {
     }
   }
 
-  /** This and the other readers fence no writer, and work after shutdown too. */
+  /** This and the other readers disturb no open session, and work after shutdown too. */
   async readSession(id: string, options?: Owned): Promise<StoredSession> {
     try {
       return await readSession(this.#store, checkId(id), this.#onlyOwnerIn(options));

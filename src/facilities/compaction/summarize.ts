@@ -1,6 +1,6 @@
 /**
  * Summarizes a history of any size. Each run reads the summary so far and the next piece, and merges the
- * two. One run is owned at a time, so a long compaction takes one place in its lane and queues like any other.
+ * two. There is one run at a time, so a long compaction takes one place in its lane and queues like any other.
  */
 import { AdmissionError } from "../../errors.js";
 import { isContextOverflow } from "../../inference/overflow.js";

@@ -18,11 +18,11 @@ const REQUEST_ERRORS = [400, 413, 422];
 const ACCOUNT_ERRORS = [401, 402, 403, 404, 429];
 const MAX_STREAKS = 10_000;
 
-export interface Caller {
+export interface Requester {
   readonly sessionId: string;
   readonly owner: string | undefined;
   /** The model came from a function, which may give each session another key or server. */
-  readonly hasOwnModel: boolean;
+  readonly isFromFunction: boolean;
 }
 
 /** The names of the streaks that one review is a part of, by what is at fault. */
@@ -39,8 +39,8 @@ export class Breaker {
   }
 
   /** Nothing, if the model is not to be called. After each cooldown, one review is let through. */
-  admit(model: Model, caller: Caller): Circuit | undefined {
-    const circuit = this.#circuitOf(model, caller);
+  admit(model: Model, requester: Requester): Circuit | undefined {
+    const circuit = this.#circuitOf(model, requester);
     const open = [...circuit.service, ...circuit.account]
       .flatMap((name) => this.#streaks.get(name) ?? [])
       .filter(({ failures }) => failures >= this.#options.failures);
@@ -63,14 +63,14 @@ export class Breaker {
     }
   }
 
-  #circuitOf(model: Model, { sessionId, owner, hasOwnModel }: Caller): Circuit {
+  #circuitOf(model: Model, { sessionId, owner, isFromFunction }: Requester): Circuit {
     const isNew = !this.#ids.has(model);
     if (isNew) this.#ids.set(model, this.#nextId++);
     const id = this.#ids.get(model);
-    const account = owner ?? (hasOwnModel ? [sessionId] : null);
+    const account = owner ?? (isFromFunction ? [sessionId] : null);
     const circuit = { service: [JSON.stringify([id])], account: [JSON.stringify([id, account])] };
     // A function may make a new object for each run. Then only the name, and one owner, say that it is the same model.
-    if (hasOwnModel && isNew) {
+    if (isFromFunction && isNew) {
       circuit.service.push(JSON.stringify([model.provider, model.modelId, "service", owner]));
       circuit.account.push(JSON.stringify([model.provider, model.modelId, "account", account]));
     }

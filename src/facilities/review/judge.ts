@@ -1,5 +1,5 @@
 /** The model's part of a review. */
-import type { Invocation, Outcome } from "../../actors/invocation.js";
+import { fixedModelOf, type Invocation, type Outcome } from "../../actors/invocation.js";
 import { DefinitionError, EvidenceError } from "../../errors.js";
 import { isModel, type Model } from "../../inference/model.js";
 import { within } from "../../support/async.js";
@@ -44,7 +44,8 @@ export async function judge(review: Case, breaker: Breaker): Promise<Ruling> {
     recordsBeside({ runId, output, restsOnEvidence }) {
       const isFinal = !options.allowIf && !restsOnEvidence && code.scripts.length === 0;
       if (!isFinal || isSettling(review) || !holds() || objectionTo(review)) return [];
-      return recordsOf(review, (review.recorded = verdictOn(runId, output)));
+      review.recorded = verdictOn(runId, output);
+      return recordsOf(review, review.recorded);
     },
     finalize(outcome) {
       const { runId } = outcome;
@@ -71,7 +72,7 @@ class Gate {
     const { spec, loop } = review;
     this.#review = review;
     this.#breaker = breaker;
-    const model = spec.inference === "current-loop" ? loop.fixedModel : spec.inference.model;
+    const model = fixedModelOf(spec, loop);
     this.loop = model ? loop : { id: loop.id, resolveModel: () => this.#resolveModel() };
     if (model) this.#admit(model, false);
   }
@@ -87,9 +88,9 @@ class Gate {
     return model;
   }
 
-  #admit(model: Model, hasOwnModel: boolean): void {
+  #admit(model: Model, isFromFunction: boolean): void {
     const { state, owner } = this.#review.session;
-    this.#circuit = this.#breaker.admit(model, { sessionId: state.sessionId, owner, hasOwnModel });
+    this.#circuit = this.#breaker.admit(model, { sessionId: state.sessionId, owner, isFromFunction });
     this.isClosed = !this.#circuit;
   }
 }

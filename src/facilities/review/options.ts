@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { NO_ROLES, type ToolRoles } from "../../conversation/replies.js";
+import { NO_ROLES, type ToolRoles } from "../../conversation/tool-roles.js";
 import * as is from "../../definition/options.js";
 import { isObject, ownField } from "../../support/data.js";
 import { category } from "./assessment.js";

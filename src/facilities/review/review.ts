@@ -4,7 +4,7 @@
  */
 import { AsyncResource } from "node:async_hooks";
 import { v4 as randomId } from "uuid";
-import type { ToolRoles } from "../../conversation/replies.js";
+import type { ToolRoles } from "../../conversation/tool-roles.js";
 import { aborted } from "../../errors.js";
 import { requireSpec, type FacilityLoop, type FacilitySession } from "../facility.js";
 import { unavailable, type Action, type Verdict } from "./assessment.js";

@@ -1,7 +1,7 @@
 /** The conversation as the reviewer is told it: one JSON object for each event, oldest first. */
 import { SHORT_MESSAGE, type Said } from "../../conversation/authority.js";
 import type { Answer } from "../../conversation/consent.js";
-import type { Reply } from "../../conversation/replies.js";
+import type { ToolAnswer } from "../../conversation/tool-answers.js";
 import type { MadeCall } from "../../conversation/trail.js";
 import { isObject } from "../../support/data.js";
 import { workspaceKey, type Case } from "./case.js";
@@ -37,10 +37,11 @@ const rendered = new WeakMap<object, string>();
 export function timelineOf(review: Case): Timeline {
   const { session, loop, workspace } = review;
   const { authority, consent } = loop.root.conversation;
-  const { answers, replies } = consent;
+  const { answers, toolAnswers } = consent;
   const refusals = answers.filter(isRefusal);
   const others = answers.filter((answer) => !isRefusal(answer));
-  const replied = (isHeld: boolean) => replies.all.filter((reply) => reply.isHeld === isHeld).map(replyEvent);
+  const answered = (isHeld: boolean) =>
+    toolAnswers.all.filter((answer) => answer.isHeld === isHeld).map(toolAnswerEvent);
   const created = workspace
     ? session.state.files.created(workspaceKey(workspace), loop.root.id, consent)
     : [];
@@ -48,10 +49,10 @@ export function timelineOf(review: Case): Timeline {
     event(file, 0, () => ({ untrustedAttachment: redactedText(file.text, ATTACHMENT_LENGTH) })),
   );
   return {
-    said: inOrder([...authority.words.map((said) => saidEvent(said, "user")), ...replied(true)]),
+    said: inOrder([...authority.words.map((said) => saidEvent(said, "user")), ...answered(true)]),
     restricting: inOrder([
       ...authority.outOfSight.map((said) => saidEvent(said, "restrictingUser")),
-      ...replied(false),
+      ...answered(false),
       ...refusals.map(answerEvent),
     ]),
     context: [
@@ -85,10 +86,10 @@ function saidEvent(said: Said, field: string): Event {
   }));
 }
 
-function replyEvent(reply: Reply): Event {
-  return event(reply, reply.text.length, () => ({
-    agentAsked: redactedData(reply.question, QUESTION_LENGTH.byTool),
-    [reply.isHeld ? "userAnswered" : "restrictingUser"]: reply.text,
+function toolAnswerEvent(answer: ToolAnswer): Event {
+  return event(answer, answer.text.length, () => ({
+    agentAsked: redactedData(answer.question, QUESTION_LENGTH.byTool),
+    [answer.isHeld ? "userAnswered" : "restrictingUser"]: answer.text,
   }));
 }
 

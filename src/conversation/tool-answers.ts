@@ -1,9 +1,9 @@
 /** What the user answered through a tool, in a root loop or in any of its subagents. */
 import { sameData } from "../support/data.js";
 import { outputText } from "../transcript/flatten.js";
-import { isFailure, type ToolCallPart, type ToolResultPart } from "../transcript/message.js";
+import { isFailure, type ToolResultPart } from "../transcript/message.js";
 
-export interface Reply {
+export interface ToolAnswer {
   readonly loopId: string;
   readonly position: number;
   readonly order: number;
@@ -15,31 +15,26 @@ export interface Reply {
   readonly isHeld: boolean;
 }
 
-/** What the host's tools are, as far as that decides how a history is read. */
-export interface ToolRoles {
-  givesAnswer(toolName: string): boolean;
-  pathWrittenBy(call: ToolCallPart): string | undefined;
-}
-
-export const NO_ROLES: ToolRoles = { givesAnswer: () => false, pathWrittenBy: () => undefined };
-
 /** No rewind loses one, since the user who has a reply written again has not taken back their "no". */
-export class Replies {
+export class ToolAnswers {
   /** Rises with each change. */
   version = 0;
   /** Oldest first. */
-  all: readonly Reply[] = [];
+  all: readonly ToolAnswer[] = [];
 
   /** Takes a new result, or a new version of one. What the host has blanked or clipped is no longer a permission. */
-  note({ toolCallId, output }: ToolResultPart, rest: Omit<Reply, "toolCallId" | "text" | "isHeld">): void {
+  note(
+    { toolCallId, output }: ToolResultPart,
+    rest: Omit<ToolAnswer, "toolCallId" | "text" | "isHeld">,
+  ): void {
     if (isFailure(output) || output.type === "execution-denied") return;
     const text = outputText(output).toWellFormed();
-    const isSameResult = (other: Reply) =>
+    const isSameResult = (other: ToolAnswer) =>
       other.loopId === rest.loopId && other.position === rest.position && other.toolCallId === toolCallId;
     const before = this.all.find((other) => other.isHeld && isSameResult(other));
     if (before?.text === text) return;
     this.#lose(isSameResult);
-    const isEcho = (other: Reply) =>
+    const isEcho = (other: ToolAnswer) =>
       !other.isHeld && other.text === text && sameData(other.question, rest.question);
     this.all = [
       ...this.all.filter((other) => !isEcho(other)),
@@ -50,7 +45,7 @@ export class Replies {
 
   /** The host's history has lost its messages from `from` up to `to`. */
   leave(loopId: string, from: number, to = Infinity): void {
-    this.#lose((reply) => reply.loopId === loopId && reply.position >= from && reply.position < to);
+    this.#lose((answer) => answer.loopId === loopId && answer.position >= from && answer.position < to);
   }
 
   clear(): void {
@@ -58,9 +53,9 @@ export class Replies {
     this.version++;
   }
 
-  #lose(isLost: (reply: Reply) => boolean): void {
-    if (!this.all.some((reply) => reply.isHeld && isLost(reply))) return;
-    this.all = this.all.map((reply) => (isLost(reply) ? { ...reply, isHeld: false } : reply));
+  #lose(isLost: (answer: ToolAnswer) => boolean): void {
+    if (!this.all.some((answer) => answer.isHeld && isLost(answer))) return;
+    this.all = this.all.map((answer) => (isLost(answer) ? { ...answer, isHeld: false } : answer));
     this.version++;
   }
 }
