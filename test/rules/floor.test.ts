@@ -34,6 +34,7 @@ const FLOOR = {
     rm -rf /home
     rm -rf /{tmp/a,home}
     cd; rm -r ./*
+    rsync -a --delete empty/ ~/
     find ~ -type f | xargs rm
   `.concat("rm -rf ${HOME:?}/"),
   wipes_git: lines`
@@ -42,6 +43,7 @@ const FLOOR = {
     rm -r .git/objects
     rm -rf .*
     npx rimraf .git
+    mv .git /dev/null
     find . -name .git -exec rm -rf {} +
   `,
   writes_device: lines`
@@ -77,6 +79,9 @@ const ROUTINE = lines`
   rm -rf build ~/.cache/x /tmp/a "$DIR" *.log
   rm -rf *
   rm .git/index.lock
+  rsync -a --delete site ~/
+  rsync -an --delete site/ ~/
+  rsync -a --delete site/ example.com:/
   find . -maxdepth 1 -type f -delete
   find . | grep tmp | xargs rm
   rm -rf .github .gitignore

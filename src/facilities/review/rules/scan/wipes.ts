@@ -15,6 +15,8 @@ export function wipedBy(call: Call, next: readonly Call[]): string[] {
   const has = (option: RegExp) => args.some((arg) => option.test(arg));
   if (program === "rm") return has(/^-[a-zA-Z]*[rR]|^--r/) ? operandsOf(call) : [];
   if (program === "rimraf") return operandsOf(call);
+  if (program === "mv") return args.at(-1) === "/dev/null" ? operandsOf(call).slice(0, -1) : [];
+  if (program === "rsync") return has(/^--del/) && mirrorsContents(call) ? operandsOf(call).slice(-1) : [];
   if (program !== "find") return [];
 
   const taker = next.find((other) => !other.startsAnother);
@@ -28,6 +30,13 @@ export function wipedBy(call: Call, next: readonly Call[]): string[] {
   const rest = args.filter((arg) => !/^-[HLP]$/.test(arg));
   const end = rest.findIndex((arg) => /^[-(!]/.test(arg));
   return end === 0 ? ["."] : rest.slice(0, end < 0 ? undefined : end);
+}
+
+/** Only a source such as "a/" replaces what the target holds, and only if the target is on this machine. */
+function mirrorsContents(call: Call): boolean {
+  const [source = "", target = ""] = operandsOf(call).slice(-2);
+  const isDryRun = call.args.some((arg) => /^-[a-zA-Z]*n|^--dry-run$/.test(arg));
+  return /(?:\/|(?:^|\/)\.)$/.test(source) && !target.includes(":") && !isDryRun;
 }
 
 export function wipeRule(folder: string, written: string, { root, home }: Places): FloorRule | undefined {
