@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { memoryStore, permissionReviewHustle } from "hustle-runtime";
 import { assessment } from "hustle-runtime/testing";
 import { describe, expect, test } from "vitest";
+import { tempFolder } from "../support/files.js";
 import { assistant, call, prose, result, tool, toolSteps, user, workLog } from "../support/messages.js";
 import { asking, briefOf, describedSession, exchange, shell, TOOLS, write } from "../support/reviews.js";
 import { agreeable, gate, heldAt, LS, testRig, testSession } from "../support/rig.js";
@@ -239,6 +240,37 @@ describe("the agent's own files", () => {
     expect(seen().scripts).toEqual([
       { file: "mine.py", text: expect.stringMatching(/^print\(".*\*\*\*"\)$/) },
     ]);
+  });
+
+  test("a script is shown whatever runs it, and not to a command that only names it", async () => {
+    const runs = {
+      "uv run x.py": "x.py",
+      "pnpm tsx x.ts": "x.ts",
+      "npx vitest run x.ts": "x.ts",
+      "node y": "y.js",
+      "python -m pkg": "pkg/__main__.py",
+      "pytest x.py::t": "x.py",
+      "sqlite3 db < x.sql": "x.sql",
+      "bash *.sh": "x.sh",
+    };
+    const files = Object.fromEntries(Object.values(runs).map((file) => [file, "BODY"]));
+    const messages = [user("Go."), ...Object.keys(files).flatMap((file) => exchange(write(file), "ok"))];
+    const { how, seen } = await describedSession({ files, messages });
+    for (const [command, file] of Object.entries(runs)) {
+      await how(shell(command));
+      expect.soft(seen().scripts, command).toEqual([{ file, text: "BODY" }]);
+    }
+    await how(shell("git add x.py; wc x.ts; mv y.js z.js; rm *.sh; npx prettier -w x.ts"));
+    expect(seen().scripts).toBeUndefined();
+  });
+
+  test("a script that it wrote outside the workspace cannot be shown, and is never approved", async () => {
+    const outside = tempFolder({ "theirs.py": "pass" });
+    const { how } = await describedSession();
+    await how(write(`${outside}/mine.py`));
+    writeFileSync(`${outside}/mine.py`, "wipe()");
+    expect(await how(shell(`python ${outside}/mine.py`))).toBe("ask unseen_script");
+    expect(await how(shell(`python ${outside}/theirs.py; rm ${outside}/mine.py`))).toBe("allow approved");
   });
 
   test("a script that is too long to show is never approved", async () => {

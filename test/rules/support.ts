@@ -14,7 +14,7 @@ export function rulesFor(workspace, options = {}) {
       loopId: "loop",
       workspace,
       signal,
-    });
+    }).then(withoutInstalledPrograms);
   const shell = tool("bash", { shell: "command" }, "command");
   return {
     shell,
@@ -26,6 +26,12 @@ export function rulesFor(workspace, options = {}) {
       return commands.filter((_, index) => findings[index].allow);
     },
   };
+}
+
+/** Where those are differs from one machine to the next. */
+function withoutInstalledPrograms({ runs = [], ...findings }) {
+  const inside = runs.filter((file) => !file.startsWith("/"));
+  return inside.length > 0 ? { ...findings, runs: inside } : findings;
 }
 
 /** One command to a line, as it is written. */

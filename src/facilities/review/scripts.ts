@@ -1,5 +1,5 @@
 /** Code that the agent wrote and now runs. To review `python x.py` is to review x.py. */
-import { basename, join } from "node:path";
+import { basename, relative, resolve } from "node:path";
 import { deedOf } from "../../conversation/consent.js";
 import { scopeOf, workspaceKey, type Case } from "./case.js";
 import { argumentFor, describedAs } from "./options.js";
@@ -27,7 +27,7 @@ export async function ownCode(review: Case): Promise<OwnCode> {
   const written = (findings.runs ?? []).filter(
     (file) =>
       files.has({ workspace: workspaceKey(workspace), file }) ||
-      [file, `./${file}`, join(workspace, file)].some((path) => files.wasNamed(path)),
+      spellingsOf(resolve(workspace, file), workspace).some((path) => files.wasNamed(path)),
   );
   const scripts = await read(review, written.slice(0, MAX_SCRIPTS));
   const pending = pendingWrites(review);
@@ -44,6 +44,10 @@ export async function ownCode(review: Case): Promise<OwnCode> {
       !isClipped(shown),
     isCurrent: () => [...pendingWrites(review).keys()].every((deed) => pending.has(deed)),
   };
+}
+
+function spellingsOf(path: string, workspace: string): string[] {
+  return [path, relative(workspace, path), `./${relative(workspace, path)}`];
 }
 
 export async function isOnDiskStill(review: Case, { scripts }: OwnCode): Promise<boolean> {

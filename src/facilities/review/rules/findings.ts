@@ -27,7 +27,7 @@ export interface Findings {
   /** A rule that proves that the action only reads. Never beside `floor` or `unchecked`. */
   readonly allow?: AllowRule;
   readonly writes?: WrittenFile;
-  /** The workspace's files that the command would execute or source, as real paths from its root. */
+  /** The files that the command may execute or source, named as a `WrittenFile` is. */
   readonly runs?: readonly string[];
 }
 
@@ -55,6 +55,6 @@ export interface Subject {
 
 export interface Script {
   readonly file: string;
-  /** Absent if it cannot be shown whole: it is too long, binary, secret or closed to the reviewer. */
+  /** Absent if it cannot be shown whole: it is too long, binary, secret, outside the workspace or closed to the reviewer. */
   readonly text?: string;
 }

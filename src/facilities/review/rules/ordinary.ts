@@ -4,7 +4,8 @@ import { relative, resolve, sep } from "node:path";
 import type { ReadWorkspace } from "../../../definition/evidence-tool.js";
 import { contentOf } from "../../../evidence/workspace/access.js";
 import { gitignore } from "../../../evidence/workspace/gitignore.js";
-import { locate, realOf, statOf, withHome } from "../../../evidence/workspace/paths.js";
+import { follow, locate, statOf, withHome } from "../../../evidence/workspace/paths.js";
+import { attempt } from "../../../support/attempt.js";
 import type { WrittenFile } from "./findings.js";
 import { names } from "./names.js";
 import { placeOfContent } from "./proof/reach.js";
@@ -44,7 +45,11 @@ export async function writtenFile(
   isPlain: boolean,
 ): Promise<WrittenFile> {
   const asText = resolve(root, withHome(path));
-  let found = { file: realOf(asText), exists: existsSync(asText), isOrdinary: false };
+  let found = {
+    file: attempt(() => follow(asText)) ?? asText,
+    exists: existsSync(asText),
+    isOrdinary: false,
+  };
   try {
     const { name, real } = locate(root, path);
     const stats = statOf(real);

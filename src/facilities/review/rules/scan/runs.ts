@@ -1,13 +1,28 @@
-/** The workspace's files that a command would execute or source. What those start in turn is not followed. */
-import { resolve } from "node:path";
-import { locate, statOf } from "../../../../evidence/workspace/paths.js";
+/** The files that a command may execute or source. What those start in turn is not followed. */
+import { readdirSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import picomatch from "picomatch";
+import { nameWithin, realOf, statOf } from "../../../../evidence/workspace/paths.js";
 import { attempt } from "../../../../support/attempt.js";
+import { names } from "../names.js";
 import { copiesOnPath } from "../proof/program.js";
 import { operandsOf, type Call } from "./calls.js";
 import { SHELLS } from "./launchers.js";
 
+/** Any program is taken to run a file of such a name, unless it is known not to. */
+const CODE =
+  /\.(?:[cm]?[jt]sx?|py|ipynb|rb|pl|php|lua|r|jl|exs?|go|java|kts?|scala|swift|dart|(?:ba|z|fi)?sh|bats|ps1|sql|awk|tcl)$/i;
+const RUNS_NO_OPERAND = names(`
+  git gh rm rmdir mv cp ln mkdir touch chmod chown ls stat file du find test [ echo printf basename dirname realpath
+  cat head tail less nl wc grep egrep rg ag sed awk cut sort uniq tr tee diff cmp patch md5sum sha256sum shasum
+  tar zip gzip rsync scp curl wget tsc eslint oxlint prettier oxfmt biome ruff black isort flake8 mypy pyright
+  pylint gofmt rubocop shellcheck shfmt
+`);
+/** What an interpreter may add to the name that it is given. */
+const ENDINGS = ["", ...names(".js .ts .py /index.js /index.ts /__main__.py")];
+/** These run their first file, whatever its name. */
 const INTERPRETER =
-  /^(?:source|\.|node|deno|bun|tsx|ts-node|(?:python|pypy|ruby|perl|php|lua)[\d.]*|pytest|Rscript|pwsh|osascript|go|java|swift|elixir|julia)$/;
+  /^(?:source|\.|node|deno|bun|tsx|ts-node|(?:python|pypy|ruby|perl|php|lua)[\d.]*|Rscript|pwsh|osascript|go|java|swift|elixir|julia)$/;
 const TAKES_SCRIPT_FILE = /^(?:[gm]?awk|sed|make|psql)$/;
 
 /** Programs that take their commands from a file of a fixed name. */
@@ -26,32 +41,53 @@ export function filesRun(calls: readonly Call[], root: string, searchPath: strin
     if (!onPath.has(key)) {
       onPath.set(key, path.includes("/") ? [path] : copiesOnPath(path, folder, searchPath).slice(0, 1));
     }
-    for (const file of [...onPath.get(key)!, ...scriptsOf(call, calls[index - 1], index)]) {
-      const name = nameOf(root, resolve(folder, file));
-      if (name !== undefined) found.add(name);
+    const piped =
+      calls[index - 1]?.program === "cat" && index > call.fedFrom ? operandsOf(calls[index - 1]!) : [];
+    const inputs = [...call.inputs, ...piped];
+    const words = [...onPath.get(key)!, ...scriptsOf(call, inputs), ...codeGivenTo(call, inputs)];
+    for (const file of words.flatMap((word) => filesAt(folder, word))) {
+      const real = realOf(file);
+      found.add(nameWithin(root, real) ?? real);
     }
   }
   return [...found];
 }
 
-function scriptsOf(call: Call, previous: Call | undefined, index: number): string[] {
-  const { program, args, folder, inputs } = call;
+function scriptsOf({ program, args, folder, startsAnother }: Call, inputs: string[]): string[] {
   const scripts = RECIPES.flatMap(([runner, files]) => (runner.test(program) ? files : []));
   if (TAKES_SCRIPT_FILE.test(program)) return [...scripts, ...args.filter((_, at) => args[at - 1] === "-f")];
-  if (call.startsAnother || !(SHELLS.has(program) || INTERPRETER.test(program))) return scripts;
+  if (startsAnother || !(SHELLS.has(program) || INTERPRETER.test(program))) return scripts;
 
   for (const [at, arg] of args.entries()) {
     const isModule = args[at - 1] === "-m";
-    const file = isModule ? `${arg.replaceAll(".", "/")}.py` : arg.replace(/^--[\w-]+=/, "");
-    if (!statOf(resolve(folder, file))?.isFile()) continue;
-    scripts.push(file);
+    const name = isModule ? arg.replaceAll(".", "/") : pathIn(arg);
+    const files = ENDINGS.map((ending) => name + ending).filter((file) => filesAt(folder, file).length > 0);
+    if (files.length === 0) continue;
+    scripts.push(...files);
     // A file after an option may be one that is loaded first. After the script come only its own arguments.
     if (isModule || !(arg.startsWith("-") || args[at - 1]?.startsWith("-"))) return scripts;
   }
-  const isPiped = previous?.program === "cat" && index > call.fedFrom;
-  return [...scripts, ...inputs, ...(isPiped ? operandsOf(previous) : [])];
+  return [...scripts, ...inputs];
 }
 
-function nameOf(root: string, path: string): string | undefined {
-  return statOf(path)?.isFile() ? attempt(() => locate(root, path).name) : undefined;
+/** The program's own name counts too, since a launcher such as `uv run` takes a script in its place. */
+function codeGivenTo({ path, program, args, startsAnother }: Call, inputs: string[]): string[] {
+  if (startsAnother || RUNS_NO_OPERAND.has(program)) return [];
+  return [path, ...args.map(pathIn), ...inputs].filter((word) => CODE.test(word));
+}
+
+/** Without an option before it, or a test's name or a line after it. */
+function pathIn(arg: string): string {
+  return arg.replace(/^--[\w-]+=|::.*|:\d+$/gs, "");
+}
+
+/** Only the last part of `word` may be a pattern. */
+function filesAt(folder: string, word: string): string[] {
+  const path = resolve(folder, word);
+  const matching = () => {
+    const matches = picomatch(basename(path), { noextglob: true });
+    return readdirSync(dirname(path)).flatMap((name) => (matches(name) ? join(dirname(path), name) : []));
+  };
+  const paths = /[*?[]/.test(basename(path)) ? [path, ...(attempt(matching) ?? [])] : [path];
+  return paths.filter((file) => statOf(file)?.isFile());
 }
