@@ -49,6 +49,26 @@ test("the order is the floor, a refusal, an ask tool, always, the other rules", 
   ]);
 });
 
+test("no rule allows a refused command or file in another form, until the refusal is lifted", async () => {
+  const { how, session, seen } = await describedSession({ files: { ...files, "c.txt": "" } });
+  const cat = (command, description) => ({ toolName: "bash", input: { command, description } });
+  const refused = [write("a.txt", "NO"), cat("cat b.txt", "Read it")];
+  for (const action of refused) await session.recordAnswer(action, { approved: false });
+  const near = [
+    write("a.txt", "fine"),
+    write("./a.txt", "NO"),
+    cat("cat b.txt", "Look"),
+    shell("cat  './b.txt'"),
+  ];
+  for (const action of [...near, { toolName: "read", input: { path: "b.txt" } }]) {
+    expect.soft(await how(action), JSON.stringify(action)).toBe("allow approved");
+  }
+  expect(seen().history.filter((event) => event.userRefused)).toHaveLength(2);
+  expect(await how(shell("cat c.txt"))).toBe("allow read_only_command");
+  await session.recordAnswer(refused[1], { approved: true });
+  expect(await how(near[2])).toBe("allow read_only_command");
+});
+
 test("allowIf comes last after a rule too, with a low-risk assessment", async () => {
   const allowIf = ({ risk }, { toolName }) => risk === "low" && toolName !== "read";
   const { how } = await describedSession({ files, review: { allowIf } });

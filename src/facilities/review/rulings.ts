@@ -4,6 +4,7 @@ import { deepFreeze } from "../../support/data.js";
 import type { FacilityLoop, FacilitySession } from "../facility.js";
 import type { Action, Assessment, Rule, Verdict } from "./assessment.js";
 import { snapshotAction, workspaceKey, type Case, type Ruling } from "./case.js";
+import { isNearRefusal } from "./near-refusals.js";
 import { describedAs } from "./options.js";
 import { limitExceeded } from "./policy.js";
 
@@ -52,7 +53,8 @@ function allowingRule(review: Case): Rule | undefined {
   const description = describedAs(review.options, review.action.toolName);
   if (description === "allow") return "allow_tool";
   if (description === "answer") return "answer_tool";
-  return review.findings.allow ?? (isFurtherEdit(review) ? "further_edit" : undefined);
+  const rule = review.findings.allow ?? (isFurtherEdit(review) ? "further_edit" : undefined);
+  return rule && !isNearRefusal(review) ? rule : undefined;
 }
 
 /** "Always" holds for the whole session, which may have several root loops. */

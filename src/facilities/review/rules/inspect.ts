@@ -65,7 +65,7 @@ function onWorker<Result>(
   return timeoutMs === undefined ? result : within(timeoutMs, result, late);
 }
 
-function subjectOf(input: unknown, shape: ToolShape, hasWorkspace: boolean): Subject | undefined {
+export function subjectOf(input: unknown, shape: ToolShape, hasWorkspace: boolean): Subject | undefined {
   const [kind, argument] = Object.entries(shape)[0] as [Subject["kind"], string];
   if (!isObject(input)) return undefined;
   const { [argument]: text, ...others } = input;
