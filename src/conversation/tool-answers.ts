@@ -1,5 +1,5 @@
 /** What the user answered through a tool, in a root loop or in any of its subagents. */
-import { sameData } from "../support/data.js";
+import { digestOf } from "../support/data.js";
 import { outputText } from "../transcript/flatten.js";
 import { isFailure, type ToolResultPart } from "../transcript/message.js";
 
@@ -19,8 +19,16 @@ export interface ToolAnswer {
 export class ToolAnswers {
   /** Rises with each change. */
   version = 0;
+  /** By the version that added each. */
+  readonly #answers = new Map<number, ToolAnswer>();
+  /** The keys of `#answers`: of those that are held by their result, and of the others by their words. */
+  readonly #held = new Map<string, number>();
+  readonly #lost = new Map<string, number[]>();
+
   /** Oldest first. */
-  all: readonly ToolAnswer[] = [];
+  get all(): ToolAnswer[] {
+    return [...this.#answers.values()];
+  }
 
   /** Takes a new result, or a new version of one. What the host has blanked or clipped is no longer a permission. */
   note(
@@ -28,34 +36,46 @@ export class ToolAnswers {
     rest: Omit<ToolAnswer, "toolCallId" | "text" | "isHeld">,
   ): void {
     if (isFailure(output) || output.type === "execution-denied") return;
-    const text = outputText(output).toWellFormed();
-    const isSameResult = (other: ToolAnswer) =>
-      other.loopId === rest.loopId && other.position === rest.position && other.toolCallId === toolCallId;
-    const before = this.all.find((other) => other.isHeld && isSameResult(other));
-    if (before?.text === text) return;
-    this.#lose(isSameResult);
-    const isEcho = (other: ToolAnswer) =>
-      !other.isHeld && other.text === text && sameData(other.question, rest.question);
-    this.all = [
-      ...this.all.filter((other) => !isEcho(other)),
-      { ...rest, toolCallId, text, isHeld: !before },
-    ];
-    this.version++;
+    const answer = { ...rest, toolCallId, text: outputText(output).toWellFormed(), isHeld: true };
+    const result = JSON.stringify([rest.loopId, rest.position, toolCallId]);
+    const before = this.#held.get(result);
+    if (before !== undefined && this.#answers.get(before)!.text === answer.text) return;
+    if (before !== undefined) this.#lose(result, before);
+    const words = wordsOf(answer);
+    for (const echo of this.#lost.get(words) ?? []) this.#answers.delete(echo);
+    this.#lost.delete(words);
+    const key = ++this.version;
+    this.#answers.set(key, answer);
+    if (before === undefined) this.#held.set(result, key);
+    else this.#lose(result, key);
   }
 
   /** The host's history has lost its messages from `from` up to `to`. */
   leave(loopId: string, from: number, to = Infinity): void {
-    this.#lose((answer) => answer.loopId === loopId && answer.position >= from && answer.position < to);
+    for (const [result, key] of this.#held) {
+      const answer = this.#answers.get(key)!;
+      if (answer.loopId === loopId && answer.position >= from && answer.position < to) {
+        this.#lose(result, key);
+      }
+    }
   }
 
   clear(): void {
-    this.all = [];
+    for (const map of [this.#answers, this.#held, this.#lost]) map.clear();
     this.version++;
   }
 
-  #lose(isLost: (answer: ToolAnswer) => boolean): void {
-    if (!this.all.some((answer) => answer.isHeld && isLost(answer))) return;
-    this.all = this.all.map((answer) => (isLost(answer) ? { ...answer, isHeld: false } : answer));
+  #lose(result: string, key: number): void {
+    const answer = this.#answers.get(key)!;
+    this.#answers.set(key, { ...answer, isHeld: false });
+    this.#held.delete(result);
+    const words = wordsOf(answer);
+    if (!this.#lost.has(words)) this.#lost.set(words, []);
+    this.#lost.get(words)!.push(key);
     this.version++;
   }
+}
+
+function wordsOf({ question, text }: ToolAnswer): string {
+  return digestOf([question ?? null, text]);
 }

@@ -29,41 +29,71 @@ export async function* verdicts(store: Store, id: string, owner?: string): Async
   // An answer may stand only in the messages, so it takes the fold to find them all.
   const state = new SessionState(id, { wholeHistory: () => true });
   const byReview = new Map<string, StoredVerdict>();
-  const asksByDeed = new Map<string, StoredVerdict[]>();
+  const asks = new OpenAsks();
   const heard = new Map<object, number>();
   for await (const record of readRecords(store, id, 0, info.length)) {
     state.apply(record);
     if (record.type === "Reviewed") {
       const verdict = storedVerdict(record);
       byReview.set(record.reviewId, verdict);
-      if (!asksByDeed.has(record.deed)) asksByDeed.set(record.deed, []);
-      if (record.decision === "ask") asksByDeed.get(record.deed)!.push(verdict);
+      if (record.decision === "ask") asks.add(verdict);
     }
     for (const consent of state.consents) {
       const answers = consent.answersFrom(heard.get(consent) ?? 0);
       heard.set(consent, (heard.get(consent) ?? 0) + answers.length);
       for (const answer of answers) {
-        if (!answer.isAutomatic) attach(answer, asksByDeed.get(answer.deed) ?? []);
+        if (!answer.isAutomatic) asks.attach(answer);
       }
     }
   }
   yield* byReview.values();
 }
 
-/** To the latest ask about that call, and to those that it only repeated. */
-function attach({ toolCallId, approved, reason, always }: Answer, asks: StoredVerdict[]): void {
-  const open = asks.filter(
-    (ask) => !ask.answer && (!toolCallId || (ask.toolCallId ?? toolCallId) === toolCallId),
-  );
-  const latest = open.at(-1);
-  const isRepeated = (ask: StoredVerdict) =>
-    ask.toolCallId !== undefined && ask.toolCallId === latest!.toolCallId && ask.runId === latest!.runId;
-  for (const ask of open.filter((ask) => ask === latest || isRepeated(ask))) {
-    ask.answer = {
-      approved,
-      ...(reason !== undefined && { reason: redactedText(reason, reason.length) }),
-      ...(always !== undefined && { always: true }),
-    };
+interface Ask {
+  readonly order: number;
+  readonly verdict: StoredVerdict;
+}
+
+/** Each ask is listed under its deed, its call and its run, so that no answer has to search. */
+class OpenAsks {
+  readonly #lists = new Map<string, Ask[]>();
+  #count = 0;
+
+  add(verdict: StoredVerdict): void {
+    const { digest, toolCallId, runId } = verdict;
+    const ask = { order: this.#count++, verdict };
+    for (const key of [[digest], [digest, toolCallId], [digest, toolCallId, runId]]) {
+      this.#list(key).push(ask);
+    }
+  }
+
+  /** To the latest ask about that call, and to those that it only repeated. */
+  attach({ deed, toolCallId, approved, reason, always }: Answer): void {
+    const keys = toolCallId ? [toolCallId, undefined].map((id) => [deed, id]) : [[deed]];
+    const [latest] = keys
+      .flatMap((key) => this.#latest(key) ?? [])
+      .sort((one, other) => other.order - one.order);
+    if (!latest) return;
+    const { toolCallId: id, runId } = latest.verdict;
+    for (const { verdict } of id === undefined ? [latest] : this.#list([deed, id, runId]).splice(0)) {
+      verdict.answer = {
+        approved,
+        ...(reason !== undefined && { reason: redactedText(reason, reason.length) }),
+        ...(always !== undefined && { always: true }),
+      };
+    }
+  }
+
+  #latest(key: unknown[]): Ask | undefined {
+    const asks = this.#list(key);
+    while (asks.at(-1)?.verdict.answer) asks.pop();
+    return asks.at(-1);
+  }
+
+  #list(parts: unknown[]): Ask[] {
+    const key = JSON.stringify(parts);
+    if (!this.#lists.has(key)) this.#lists.set(key, []);
+    return this.#lists.get(key)!;
   }
 }
 

@@ -58,6 +58,17 @@ test("a call that was asked about twice has the answer both times", async () => 
   expect(answers).toEqual([{ approved: false }, { approved: false }]);
 });
 
+test("of many asks about one action, each answer goes to the latest open one that it can mean", async () => {
+  const { rig, session, how } = await describedSession();
+  const refund = (toolCallId) => ({ toolName: "refund", input: {}, toolCallId });
+  for (const id of ["a", undefined, "b", "c", undefined]) await how(refund(id));
+  for (const [at, id] of ["b", "b", undefined, "a", "a", "a"].entries()) {
+    await session.recordAnswer(refund(id), { approved: true, reason: `${at}` });
+  }
+  const reasons = (await collect(rig.verdicts(session.id))).map(({ answer }) => answer.reason);
+  expect(reasons).toEqual(["4", "3", "1", "2", "0"]);
+});
+
 test("the journal gets no secret from an action or a rationale, and at most 4 KB of an input", async () => {
   const store = memoryStore();
   const { rig, session, how } = await describedSession({ store, script: ASK });
