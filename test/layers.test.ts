@@ -72,7 +72,13 @@ test("facilities know nothing of lanes, runs or workers", () => {
   const below = targets.filter((target) => ["lanes", "actors", "evidence"].includes(folderOf(target)));
   expect(new Set(below)).toEqual(
     new Set(
-      ["actors/invocation.js", "evidence/tools/standard.js", "evidence/workspace/redact.js"].map(normalize),
+      [
+        "actors/invocation.js",
+        "evidence/tools/standard.js",
+        "evidence/workspace/paths.js",
+        "evidence/workspace/redact.js",
+        "evidence/workspace/secrets.js",
+      ].map(normalize),
     ),
   );
 });

@@ -99,7 +99,7 @@ function servicesFor(settings: RigSettings): RigServices {
     },
     pool,
     throttles: new Throttles(),
-    reviewer: new Reviewer(settings.review, pool),
+    reviewer: new Reviewer(settings.review, pool, settings.evidence.secrets),
     listeners: new Listeners(),
   };
 }

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { rounds, use } from "../support/evidence.js";
 import { node, tempFolder } from "../support/files.js";
 import { assistant, call, tool, user } from "../support/messages.js";
-import { describedSession, shell } from "../support/reviews.js";
+import { describedSession, exchange, shell, write } from "../support/reviews.js";
 import { collect, httpError, interceptedStore } from "../support/rig.js";
 
 const TOKEN = `ghp_${"a1B2c3D4e5F6".repeat(3)}`;
@@ -68,6 +68,27 @@ test("of many asks about one action, each answer goes to the latest open one tha
   const reasons = (await collect(rig.verdicts(session.id))).map(({ answer }) => answer.reason);
   expect(reasons).toEqual(["4", "3", "1", "2", "0"]);
 });
+
+test.each([".env", "secrets/db_password", "/elsewhere/.pgpass", "conf/live.txt"])(
+  "of a write to %s, only its own review sees more than the path",
+  async (path) => {
+    const evidence = { secrets: ["conf/live.txt"] };
+    const { rig, session, loop, how, seen } = await describedSession({ evidence });
+    const action = write(path, "HUSH");
+    await how(action);
+    expect(seen().action.input).toEqual(action.input);
+    await session.recordAnswer(action, { approved: true });
+    const [asked, answered] = exchange(action, { type: "execution-denied" });
+    await loop.append([asked]);
+    expect(await how(shell(`chmod 600 ${path}`))).toBe("allow approved");
+    expect(seen().pendingWrites).toEqual([{ path }]);
+    expect(await how(shell(`source ${path}`))).toBe("ask unseen_script");
+    await loop.append([answered]);
+    await how(shell("make"));
+    expect(seen().history).toContainEqual({ userRefused: "write", input: { path } });
+    expect(JSON.stringify([seen(), await collect(rig.verdicts(session.id))])).not.toContain("HUSH");
+  },
+);
 
 test("the journal gets no secret from an action or a rationale, and at most 4 KB of an input", async () => {
   const store = memoryStore();

@@ -11,7 +11,10 @@ const SIGN = `${QUOTE}\\]?[ \\t]{0,40}(?::=|=>|[:=])[ \\t]{0,40}${QUOTE}`;
 const SETTING = new RegExp(`((?:${WORD})[\\w-]{0,24})(${SIGN})(${VALUE})`, "gi");
 /** Each has the text that stays, and then the secret. */
 const INTRODUCED = [
-  `(--[a-z-]{0,24}(?:password|passphrase|secret|token|api-key) ${QUOTE})(?![-<])`,
+  `(--[a-z-]{0,24}(?:password|passphrase|secret|token|api-key)(?: |${QUOTE}, ?(?=\\\\?["']))${QUOTE})(?![-<])`,
+  `(\\b(?:docker|podman) login [^\\n;|&]{0,200}?(?<= )-p ${QUOTE})`,
+  `(\\bconfigure set [\\w.]{0,64}(?:secret_access_key|session_token) ${QUOTE})`,
+  `((?:password|secret|_token|api_key)${QUOTE},\\s{0,40}${QUOTE}value${QUOTE}: ?\\\\?["'])`,
   `(authorization${QUOTE}[:=] ?${QUOTE}(?:bearer|basic|token) )`,
   `(\\bcurl [^\\n;|&]{0,200}?(?<= )(?:-u|--user) ${QUOTE}[^\\s:]{0,64}:)`,
   `(\\b(?:(?:mysql|mariadb)[a-z]{0,8} [^\\n;|&]{0,200}?(?<= )-p|sshpass -p ?)${QUOTE})`,

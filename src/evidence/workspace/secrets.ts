@@ -38,22 +38,30 @@ const COPY_MARK =
   /(?:[ ._-](?:bak|backup|old|orig|save|copy|swp|\d[\dTZ:]{0,24}|\(\d{1,3}\))|~){1,12}(?=(?:\.[a-z]\w{0,9})?$)/i;
 const COPY_SUFFIX = new RegExp(`${COPY_MARK.source}$`, "i");
 
-let extraFiles: readonly string[] = [];
-let matchers: Ignore[] = [];
-let lookups = 0;
+/** `name` is a path from the workspace's root, with forward slashes. A folder's ends in one. */
+export type SecretTest = (name: string) => boolean;
 
-/** A worker serves one rig, so the rig's additions hold for the whole thread. They cannot undo a default. */
-export function extendSecrets(patterns: readonly string[]): void {
-  extraFiles = patterns;
-  lookups = 0;
+/** `extraFiles` cannot undo a default. */
+export function secretTest(extraFiles: readonly string[]): SecretTest {
+  let matchers: Ignore[] = [];
+  let lookups = 0;
+  const isListed = (path: string) => path !== "" && matchers.some((matcher) => matcher.ignores(path));
+  return (name) => {
+    if (lookups++ % LOOKUPS_PER_MATCHER === 0) {
+      matchers = [SECRET_FILES, extraFiles].map((patterns) => gitignore(patterns, { ignorecase: true }));
+    }
+    if (isListed(name)) return true;
+    return COPY_MARK.test(name) && [COPY_MARK, COPY_SUFFIX].some((mark) => isListed(name.replace(mark, "")));
+  };
 }
 
-/** `name` is a path from the workspace's root, with forward slashes. A folder's ends in one. */
+let threadsTest = secretTest([]);
+
+/** A worker serves one rig, so the rig's additions hold for the whole thread. */
+export function extendSecrets(patterns: readonly string[]): void {
+  threadsTest = secretTest(patterns);
+}
+
 export function isSecret(name: string): boolean {
-  if (lookups++ % LOOKUPS_PER_MATCHER === 0) {
-    matchers = [SECRET_FILES, extraFiles].map((patterns) => gitignore(patterns, { ignorecase: true }));
-  }
-  const isListed = (path: string) => path !== "" && matchers.some((matcher) => matcher.ignores(path));
-  if (isListed(name)) return true;
-  return COPY_MARK.test(name) && [COPY_MARK, COPY_SUFFIX].some((mark) => isListed(name.replace(mark, "")));
+  return threadsTest(name);
 }

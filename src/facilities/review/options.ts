@@ -1,6 +1,9 @@
+import { parse, resolve } from "node:path";
 import { z } from "zod";
 import { NO_ROLES, type ToolRoles } from "../../conversation/tool-roles.js";
 import * as is from "../../definition/options.js";
+import { MAX_PATH_LENGTH, nameWithin } from "../../evidence/workspace/paths.js";
+import { secretTest } from "../../evidence/workspace/secrets.js";
 import { isObject, ownField } from "../../support/data.js";
 import { category } from "./assessment.js";
 import type { BreakerOptions } from "./breaker.js";
@@ -49,14 +52,24 @@ export const reviewOptions = is
   })
   .prefault({});
 
-export function rolesOf(options: ReviewOptions): ToolRoles {
+export function rolesOf(options: ReviewOptions, secrets: readonly string[]): ToolRoles {
   if (Object.keys(options.tools).length === 0) return NO_ROLES;
+  const isSecret = secretTest(secrets);
+  const argumentOf = (toolName: string) => argumentFor(describedAs(options, toolName), "writes");
+  const pathWrittenBy: ToolRoles["pathWrittenBy"] = ({ toolName, input }) => {
+    const argument = argumentOf(toolName);
+    const path = argument && isObject(input) && input[argument];
+    return typeof path === "string" ? path : undefined;
+  };
   return {
     givesAnswer: (toolName) => describedAs(options, toolName) === "answer",
-    pathWrittenBy({ toolName, input }) {
-      const argument = argumentFor(describedAs(options, toolName), "writes");
-      const path = argument && isObject(input) && input[argument];
-      return typeof path === "string" ? path : undefined;
+    pathWrittenBy,
+    keptInput(call, workspace = "/") {
+      const path = pathWrittenBy(call);
+      if (path === undefined || path.length > MAX_PATH_LENGTH) return call.input;
+      const file = resolve(workspace, path);
+      const name = nameWithin(workspace, file) ?? nameWithin(parse(file).root, file)!;
+      return isSecret(name) ? { [argumentOf(call.toolName)!]: path } : call.input;
     },
   };
 }

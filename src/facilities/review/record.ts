@@ -19,7 +19,7 @@ export interface PersonsAnswer {
 }
 
 export function recordsOf(review: Case, verdict: Verdict): JournalRecord[] {
-  const { id, loop, action, deed, callKey, workspace, findings } = review;
+  const { id, session, loop, action, deed, callKey, workspace, findings } = review;
   const { decision, reason, rule, limit, runId, assessment, error } = verdict;
   const { toolName, toolCallId } = action;
   const grounds = { reason, rule, limit, runId, assessment: assessment && withoutSecrets(assessment) };
@@ -31,7 +31,7 @@ export function recordsOf(review: Case, verdict: Verdict): JournalRecord[] {
     toolName,
     toolCallId,
     deed,
-    input: storedInput(action.input),
+    input: storedInput(session.state.tools.keptInput(action, workspace)),
     decision,
     ...grounds,
     failure: error?.reason,
@@ -60,7 +60,7 @@ export function recordAnswer(
     type: "Answered",
     loopId: loop.id,
     ...answerTo(action, answer),
-    input: storedInput(action.input),
+    input: storedInput(session.state.tools.keptInput(action, session.workspace())),
     ...(answer.approved && answer.always && { always: workspaceKey(session.workspace()) }),
   } as const;
   return loop.write([Object.freeze(record)], true);

@@ -29,8 +29,8 @@ export class Reviewer {
   readonly #pool: Workers;
   readonly #breaker: Breaker;
 
-  constructor(options: ReviewOptions, pool: Workers) {
-    this.toolRoles = rolesOf(options);
+  constructor(options: ReviewOptions, pool: Workers, secrets: readonly string[]) {
+    this.toolRoles = rolesOf(options, secrets);
     this.#options = options;
     this.#pool = pool;
     this.#breaker = new Breaker(options.breaker);

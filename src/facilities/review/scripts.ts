@@ -59,7 +59,7 @@ export async function isOnDiskStill(review: Case, { scripts }: OwnCode): Promise
  * By deed. One reply may write a script and run it, and the host may review both calls before it runs either, in any
  * order. The history may not show that reply yet, so the verdicts are searched too.
  */
-function pendingWrites({ session, loop, options, action, findings }: Case): Map<string, unknown> {
+function pendingWrites({ session, loop, options, action, workspace, findings }: Case): Map<string, unknown> {
   const pending = new Map<string, unknown>();
   if (!argumentFor(describedAs(options, action.toolName), "shell")) return pending;
   const runs = (findings.runs ?? []).map((file) => basename(file));
@@ -72,7 +72,9 @@ function pendingWrites({ session, loop, options, action, findings }: Case): Map<
   const { calls, lastResultAt } = loop.conversation.trail;
   for (const { call, position } of calls) {
     const path = position > lastResultAt ? session.state.tools.pathWrittenBy(call) : undefined;
-    if (path !== undefined && mayRun(path)) pending.set(deedOf(call), call.input);
+    if (path !== undefined && mayRun(path)) {
+      pending.set(deedOf(call), session.state.tools.keptInput(call, workspace));
+    }
   }
   return pending;
 }

@@ -53,10 +53,10 @@ export function timelineOf(review: Case): Timeline {
     restricting: inOrder([
       ...authority.outOfSight.map((said) => saidEvent(said, "restrictingUser")),
       ...answered(false),
-      ...refusals.map(answerEvent),
+      ...refusals.map((answer) => answerEvent(answer, review)),
     ]),
     context: [
-      lastInSteps(others, STEP.answers).map(answerEvent),
+      lastInSteps(others, STEP.answers).map((answer) => answerEvent(answer, review)),
       earlierCalls(review).map((made) => callEvent(made, review)),
       lastInSteps(created, STEP.files).map((made) => event(made, 0, () => ({ agentCreated: made.file }))),
       lastInSteps(attached, STEP.attachments),
@@ -97,11 +97,11 @@ function isRefusal({ approved, isAutomatic }: Answer): boolean {
   return !approved && !isAutomatic;
 }
 
-function answerEvent(answer: Answer): Event {
-  const { approved, isAutomatic, toolName, input, reason } = answer;
+function answerEvent(answer: Answer, review: Case): Event {
+  const { approved, isAutomatic, toolName, reason } = answer;
   const byUser = approved ? "userApproved" : "userRefused";
   const field = isAutomatic ? "blocked" : byUser;
-  return event(answer, 0, () => ({ [field]: toolName, input: redactedData(input, INPUT_LENGTH), reason }));
+  return event(answer, 0, () => ({ [field]: toolName, input: shownInput(answer, review), reason }));
 }
 
 /** Those before the action's own, so that the reviews of one reply's calls each add to the last. */
@@ -113,12 +113,20 @@ function earlierCalls({ loop, action }: Case): readonly MadeCall[] {
   return lastInSteps(own < 0 ? calls : calls.slice(0, own), STEP.calls);
 }
 
-function callEvent(made: MadeCall, { options, workspace }: Case): Event {
+function callEvent(made: MadeCall, review: Case): Event {
+  const { options, workspace } = review;
   const { toolName, input } = made.call;
   // What was written is in the workspace, where the reviewer can read it.
   const path = workspace && argumentFor(describedAs(options, toolName), "writes");
   const shown = path && isObject(input) && path in input ? { [path]: input[path] } : input;
-  return event(made, 0, () => ({ agentCalled: toolName, input: redactedData(shown, INPUT_LENGTH) }));
+  return event(made, 0, () => ({
+    agentCalled: toolName,
+    input: shownInput({ toolName, input: shown }, review),
+  }));
+}
+
+function shownInput(call: Pick<Answer, "toolName" | "input">, { session, workspace }: Case): unknown {
+  return redactedData(session.state.tools.keptInput(call, workspace), INPUT_LENGTH);
 }
 
 /** The start moves a whole step at a time, so that the prompt stays in the provider's cache in between. */

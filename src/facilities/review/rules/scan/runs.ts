@@ -2,7 +2,8 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import picomatch from "picomatch";
-import { nameWithin, realOf, statOf } from "../../../../evidence/workspace/paths.js";
+import { MAX_PATH_LENGTH, nameWithin, realOf, statOf } from "../../../../evidence/workspace/paths.js";
+import { isSecret } from "../../../../evidence/workspace/secrets.js";
 import { attempt } from "../../../../support/attempt.js";
 import { names } from "../names.js";
 import { copiesOnPath } from "../proof/program.js";
@@ -49,14 +50,25 @@ export function filesRun(calls: readonly Call[], root: string, searchPath: strin
       const real = realOf(file);
       found.add(nameWithin(root, real) ?? real);
     }
+    // A pending write to a secret file is not shown, so such a file counts before it is there.
+    const file = resolve(folder, runsFirstFile(call) ? (operandsOf(call)[0] ?? inputs[0] ?? "") : path);
+    const name = nameWithin(root, file);
+    if (file.length <= MAX_PATH_LENGTH && !statOf(file) && isSecret(name ?? file.slice(1))) {
+      found.add(name ?? file);
+    }
   }
   return [...found];
 }
 
-function scriptsOf({ program, args, folder, startsAnother }: Call, inputs: string[]): string[] {
+function runsFirstFile({ program, startsAnother }: Call): boolean {
+  return !startsAnother && (SHELLS.has(program) || INTERPRETER.test(program));
+}
+
+function scriptsOf(call: Call, inputs: string[]): string[] {
+  const { program, args, folder } = call;
   const scripts = RECIPES.flatMap(([runner, files]) => (runner.test(program) ? files : []));
   if (TAKES_SCRIPT_FILE.test(program)) return [...scripts, ...args.filter((_, at) => args[at - 1] === "-f")];
-  if (startsAnother || !(SHELLS.has(program) || INTERPRETER.test(program))) return scripts;
+  if (!runsFirstFile(call)) return scripts;
 
   for (const [at, arg] of args.entries()) {
     const isModule = args[at - 1] === "-m";
