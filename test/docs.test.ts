@@ -47,6 +47,20 @@ test("the examples compile", async () => {
   expect(result).toEqual({ code: 0, stdout: "", stderr: "" });
 });
 
+test("the README's lines for an existing agent have its calls reviewed", async () => {
+  const [, diff] = /^```diff\n([^]*?)^```/m.exec(readFileSync(join(projectRoot, "README.md"), "utf8"));
+  const program = `
+    import { generateText, tool } from "ai";
+    import { z } from "zod";
+    import { model } from "./model.js";
+    const tools = { bash: tool({ inputSchema: z.object({ command: z.string() }), execute: () => "ran" }) };
+    const messages = [{ role: "user", content: "$ rm -r build" }];
+    ${diff.replace(/^-.*|^\+/gm, "")}
+    console.log(result.content.at(-1).type);`;
+  const result = await node(["--input-type=module", "--eval", program], { cwd: project() });
+  expect(result).toEqual({ code: 0, stdout: "tool-approval-request\n", stderr: "" });
+});
+
 test.each(blocks)("$file prints what it says", async ({ file, prints }) => {
   const main = `await import("./${file}")`;
   const result = await node(["--import=tsx", "--input-type=module", "--eval", main], { cwd: project() });
