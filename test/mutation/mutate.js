@@ -16,7 +16,17 @@ const SUITES = [
     ["tree/invocations", "tree/supervision", "tree/", "inference/replies"],
   ],
   [/^supervisor\//, ["supervisor/", "tree/", "conversation/", "facilities/context"]],
-  [/^conversation\//, ["conversation/", "supervisor/loop", "supervisor/fork", "facilities/"]],
+  [
+    /^conversation\//,
+    [
+      "conversation/",
+      "supervisor/loop",
+      "supervisor/fork",
+      "facilities/compaction",
+      "facilities/keeping",
+      "facilities/review-brief",
+    ],
+  ],
   [/^facilities\/review\//, ["facilities/review", "conversation/histories"]],
   [/./, ["tree/", "facilities/", "inference/", "hosts/"]],
 ];
