@@ -39,10 +39,12 @@ export class Authority {
   /** What went with messages that were rewound, though not by the user. */
   readonly #former = new Map<string, Said>();
   #formerSpeech = 0;
+  /** Every view reads these, so they are collected anew only after an edit. */
+  #words: Said[] | undefined = [];
 
   /** The words in the host's history, oldest first. These alone can authorize. */
-  get words(): Said[] {
-    return [...this.#said.values()].filter((said) => said.isHeld && said.text !== "");
+  get words(): readonly Said[] {
+    return (this.#words ??= [...this.#said.values()].filter(isWords));
   }
 
   /** Words that the host's history no longer has. They restrict, and authorize nothing. */
@@ -68,6 +70,8 @@ export class Authority {
     const before = this.#said.get(entry.position);
     const said = read(entry, before ?? context);
     this.#said.set(entry.position, said);
+    if (before) this.#words = undefined;
+    else if (isWords(said)) this.#words?.push(said);
     // A cache mark that moves is no reason to doubt a review that is under way.
     if (before?.text !== said.text || before.isHeld !== said.isHeld) this.version++;
   }
@@ -76,6 +80,7 @@ export class Authority {
     for (const [position, said] of this.#said) {
       if (position < length) continue;
       this.#said.delete(position);
+      this.#words = undefined;
       this.version++;
       if (!keepsWords) continue;
       this.#former.set(meaningOf(said), { ...said, isHeld: false, attachments: [] });
@@ -86,6 +91,10 @@ export class Authority {
     this.#formerSpeech = 0;
     this.version++;
   }
+}
+
+function isWords(said: Said): boolean {
+  return said.isHeld && said.text !== "";
 }
 
 /** One "no" is not another. A longer message is taken to be the same wherever it stands. */
@@ -120,18 +129,19 @@ function hiddenWordsIn(message: Message): Said["hides"] {
 const MAX_MISSES = 16;
 
 /**
- * Chooses among `words`, and keeps their order: the first, which sets the task and its rules, then the newest.
+ * Chooses among the first `count` of `words`, and keeps their order: the first, which sets the task and its rules, then the newest.
  * `take` is asked for each in turn, and returns it, a clipped form, or nothing.
  */
 export function firstAndNewest<Item>(
   words: readonly Item[],
   take: (candidate: Item, isFirstOrLast: boolean) => Item | undefined,
+  count = words.length,
 ): Item[] {
-  if (words.length === 0) return [];
+  if (count === 0) return [];
   const first = take(words[0]!, true);
   const chosen: Item[] = [];
-  for (let at = words.length - 1, misses = 0; at > 0 && misses < MAX_MISSES; at--) {
-    const taken = take(words[at]!, at === words.length - 1);
+  for (let at = count - 1, misses = 0; at > 0 && misses < MAX_MISSES; at--) {
+    const taken = take(words[at]!, at === count - 1);
     if (taken === undefined) misses++;
     else chosen.push(taken);
   }

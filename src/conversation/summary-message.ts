@@ -52,11 +52,12 @@ export class SummaryMessage {
 
   constructor(compaction: Compaction, words: readonly Words[], speaker: Speaker) {
     const { cut, kept, summary } = compaction;
-    const summarized = words.filter(({ position }) => position < cut && !kept?.includes(position));
+    // A long history has many words, so they are counted from the end, and not copied.
+    const unkept = kept ? words.filter(({ position }) => !kept.includes(position)) : words;
     this.#compaction = compaction;
     this.#speaker = speaker;
-    this.#count = summarized.length;
-    this.#carried = withinBudget(summarized, compaction);
+    this.#count = unkept.findLastIndex(({ position }) => position < cut) + 1;
+    this.#carried = withinBudget(unkept, this.#count, compaction);
     this.tokens =
       FRAME_TOKENS +
       sum([summary, ...factsOf(compaction)], estimateText) +
@@ -82,21 +83,25 @@ export class SummaryMessage {
   }
 }
 
-function withinBudget(words: readonly Words[], { wordsTokens, hasOpenRequest }: Compaction): Words[] {
+function withinBudget(
+  words: readonly Words[],
+  count: number,
+  { wordsTokens, hasOpenRequest }: Compaction,
+): Words[] {
   let left = wordsTokens;
   const take = (candidate: Words, mayClip: boolean) => {
     if (candidate.tokens + TAG_TOKENS <= left) {
       left -= candidate.tokens + TAG_TOKENS;
       return candidate;
     }
-    const share = Math.floor(words.length > 1 && left === wordsTokens ? left * LARGEST_SHARE : left);
+    const share = Math.floor(count > 1 && left === wordsTokens ? left * LARGEST_SHARE : left);
     if (!mayClip || share < MIN_CLIPPED_TOKENS) return undefined;
     left -= share;
     const tokens = share - TAG_TOKENS;
     return { position: candidate.position, text: clipToTokens(candidate.text, tokens), tokens };
   };
-  const request = hasOpenRequest ? words.at(-1) : undefined;
-  if (!request) return firstAndNewest(words, take);
+  const request = hasOpenRequest ? words[count - 1] : undefined;
+  if (!request) return firstAndNewest(words, take, count);
   const shown = take(request, true);
-  return [...firstAndNewest(words.slice(0, -1), take), ...(shown ? [shown] : [])];
+  return [...firstAndNewest(words, take, count - 1), ...(shown ? [shown] : [])];
 }

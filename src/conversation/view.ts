@@ -112,8 +112,11 @@ function pinnedIn({ pinned }: Sources): Shown[] {
 }
 
 function shownAs(entry: Entry, message: Message | undefined): Shown[] {
-  if (!message) return [];
-  return [{ entry, message, tokens: message === entry.message ? entry.tokens : estimateMessage(message) }];
+  return message ? [measured(entry, message)] : [];
+}
+
+function measured(entry: Entry, message: Message): Shown {
+  return { entry, message, tokens: message === entry.message ? entry.tokens : estimateMessage(message) };
 }
 
 function added(message: Message): Shown {
@@ -128,8 +131,9 @@ function bridgeTo(next: Shown | undefined): Shown[] {
 function recentIn(sources: Sources): Shown[] {
   const recent: Shown[] = [];
   for (const entry of sources.rest) {
-    const [shown] = isHeld(entry) ? shownAs(entry, shrunk(entry, sources)) : [];
-    if (!shown) continue;
+    const message = isHeld(entry) ? shrunk(entry, sources) : undefined;
+    if (!message) continue;
+    const shown = measured(entry, message);
     const last = recent.at(-1)?.message;
     if (last?.role === "assistant" && isEmpty(last)) recent.splice(-1, 1, ...bridgeTo(shown));
     recent.push(shown);

@@ -14,6 +14,7 @@ const SEALS = ["signature", "redactedData", "redactedContent", "itemId", "reason
 export function withoutSignedReasoning(message: Message): Message | undefined {
   if (message.role !== "assistant" || typeof message.content === "string") return message;
   const parts: readonly Part[] = message.content;
+  if (!message.providerOptions && !parts.some((part) => "providerOptions" in part)) return message;
   const isSigned = parts.some(isSignedReasoning) || [message, ...parts].some(hasSignedDetails);
   // A call that OpenAI ran itself can only be sent by its item id, which is valid only beside its reasoning.
   const isTied = parts.some(
