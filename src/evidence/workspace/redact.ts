@@ -31,9 +31,15 @@ export function holdsPrivateKey(text: string): boolean {
   return KEY_HEADER.test(text);
 }
 
+/** One text passes several layers, and none of them trusts the others to have redacted it. */
+let lastClean = "";
+
 /** Removes private keys, tokens and passwords. It is pure and takes linear time. The text keeps its lines, and never grows. */
 export function redact(text: string): string {
-  return withoutNamedSecrets(withoutTokens(withoutUrlSecrets(text.replace(KEY_BLOCK, withoutKey))));
+  if (text === lastClean) return text;
+  const safe = withoutNamedSecrets(withoutTokens(withoutUrlSecrets(text.replace(KEY_BLOCK, withoutKey))));
+  if (safe === text) lastClean = text;
+  return safe;
 }
 
 /** For text that was cut short: its last word may be a URL whose "@" was lost, which `redact` would miss. */
