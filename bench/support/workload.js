@@ -96,6 +96,8 @@ export function fakeModel({ wait = oneTurn, burns = false } = {}) {
     provider: "fake",
     modelId: "fake",
     supportedUrls: {},
+    // It stands for a hosted model. Its count of tokens never grows, as a truncating server's would not.
+    neverTruncates: true,
     async doGenerate({ prompt, tools, abortSignal }) {
       await wait(abortSignal);
       const results = [];
