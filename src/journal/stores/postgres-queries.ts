@@ -32,12 +32,15 @@ const COMMIT = "SELECT * FROM hustle_commit($1, $2, $3, $4, $5, $6, $7, $8)";
 
 const OF_SESSION = "session = (SELECT key FROM hustle_sessions WHERE id = $1)";
 
-/** A large body is left out and fetched alone, once its size is known and it can be given the time. */
+/**
+ * A large body is left out and fetched alone, once its size is known and it can be given the time. The page is a range,
+ * since for a LIMIT on a session that outgrew its statistics, the planner reads and sorts all of the rest.
+ */
 const PAGE = `
   SELECT seq, bytes, CASE WHEN bytes <= ${PAGE_BYTES} THEN body END AS body FROM (
     SELECT seq, body, octet_length(body) AS bytes, sum(octet_length(body)) OVER (ORDER BY seq) AS total FROM hustle_records
-    WHERE ${OF_SESSION} AND seq >= $2 AND seq < (SELECT length FROM hustle_sessions WHERE id = $1)
-    ORDER BY seq LIMIT ${PAGE_LENGTH}
+    WHERE ${OF_SESSION} AND seq >= $2
+      AND seq < (SELECT least(length, $2 + ${PAGE_LENGTH}) FROM hustle_sessions WHERE id = $1)
   ) page WHERE total - bytes < ${PAGE_BYTES} ORDER BY seq`;
 
 const RECORD = `SELECT seq, body FROM hustle_records WHERE ${OF_SESSION} AND seq = $2`;
