@@ -17,8 +17,9 @@ const approval = { type: "tool-approval-response", approvalId: "p", approved: tr
 
 function outline({ type, messages, length, keepsWords, replacesOne, moves, edits }) {
   if (type === "Messages") return `add ${messages.length}`;
-  if (type === "Rewind")
+  if (type === "Rewind") {
     return `rewind to ${length}${keepsWords ? " keeping words" : ""}${replacesOne ? " for one" : ""}`;
+  }
   return [
     ...moves.map(({ from, to, presence, isDeleted }) => `${isDeleted ? "deleted" : presence} ${from}-${to}`),
     ...edits.map(({ position }) => `edit ${position}`),
