@@ -6,6 +6,7 @@ import { assistant, prose, user } from "../../support/messages.js";
 import { Process } from "./process.js";
 
 const SESSION_IDS = ["a", "b"];
+const SPARE_TURNS = 8;
 const turn = () => new Promise(setImmediate);
 
 export async function simulate(schedule) {
@@ -109,6 +110,10 @@ class World {
     for (;;) {
       await turn();
       await turn();
+      // Work that gives way to the event loop sets no timer, so a call has not hung until it has had its turns.
+      for (let left = SPARE_TURNS; left > 0 && this.unsettled.size > 0 && !isOver; left--) {
+        if (this.clock.countTimers() === 0) await turn();
+      }
       if (isOver || this.clock.countTimers() === 0) return;
       this.clock.next();
     }
