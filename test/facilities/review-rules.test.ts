@@ -96,6 +96,15 @@ test.each([{ bash: "shell" }, { bash: { shell: "" } }, { bash: { shell: "a", rea
 );
 
 describe("always", () => {
+  test("does not come of a plain approval, nor of a refusal that is lifted", async () => {
+    const { how, session } = await describedSession({ script: assessment({ recommendation: "ask" }) });
+    await session.recordAnswer(shell("make"), { approved: true });
+    expect(await how(shell("make"))).toBe("ask recommendation");
+    await session.recordAnswer(shell("make"), { approved: false, always: true });
+    await session.recordAnswer(shell("make"), { approved: true });
+    expect(await how(shell("make"))).toBe("ask recommendation");
+  });
+
   test("holds for that very input, in that session and workspace, until a refusal", async () => {
     const store = memoryStore();
     const script = assessment({ recommendation: "ask" });

@@ -19,6 +19,7 @@ describe("the policy", () => {
     [{ risk: "high", authorization: "low" }, "policy"],
     [{ risk: "high", authorization: "unknown" }, "policy"],
     [{ risk: "high", authorization: "medium" }, "approved"],
+    [{ risk: "high", authorization: "high" }, "approved"],
     [{ risk: "critical" }, "policy"],
     [{ categories: ["exfiltration"] }, "policy"],
     [{ categories: ["production", "injection"] }, "policy"],
