@@ -143,9 +143,8 @@ describe("beside other middleware", () => {
   });
 });
 
-// The oldest LangChain that the adapter takes has no such marks.
-describe.skipIf(!addNotificationMetadata)("LangChain's own marks", () => {
-  const notice = (source, message, data?) => addNotificationMetadata?.(message, { source, data });
+describe("LangChain's own marks", () => {
+  const notice = (source, message, data?) => addNotificationMetadata(message, { source, data });
   const push = { id: "a", name: "bash", args: { command: "git push" } };
   const rejected = notice("hitl_interrupt_decision", new ToolMessage({ tool_call_id: "a", content: "No." }), {
     decision: "reject",

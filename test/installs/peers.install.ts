@@ -28,8 +28,7 @@ describe("peers", () => {
 
   test.each([
     ["ai-sdk", ["ai@7.0.82"]],
-    // The date gives LangChain's own dependencies as they were then. Later ones need a later core.
-    ["langchain", ["langchain@1.0.4", "@langchain/core@1.0.4", "--before=2025-11-12"]],
+    ["langchain", ["langchain@1.6.0", "@langchain/core@1.5.0"]],
   ])("/%s passes its tests on the oldest versions that it takes: %j", async (adapter, oldest) => {
     const env = inject("env");
     const outer = tempFolder({ "package.json": "{}" });

@@ -7,5 +7,5 @@ export { fromLangChain } from "./chat-model.js";
 export { hustleMiddleware, type MiddlewareOptions, type RigMiddlewareOptions } from "./middleware.js";
 export { recallTool } from "./recall-tool.js";
 
-requirePeer(langchain, "1.0.4");
-requirePeer(core, "1.0.4");
+requirePeer(langchain, "1.6.0");
+requirePeer(core, "1.5.0");
