@@ -3,7 +3,6 @@ import type { AuditedFailure } from "../errors.js";
 import type { ModelKey } from "../inference/model.js";
 import type { Usage } from "../inference/usage.js";
 import type { HustleCompleted, HustleFailed, HustleStarted } from "../journal/records.js";
-
 import type { Invocation } from "./invocation.js";
 
 /** A run's identity and its two audit records. Nothing that the run reads or writes can get in here. */

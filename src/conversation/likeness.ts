@@ -1,7 +1,14 @@
 /** When a message of the host's is one of ours, though its data differ. */
 import { isPlainObject, sameData } from "../support/data.js";
 import { isAttachment } from "../transcript/attachments.js";
-import { partsOf, textOf, type Message, type Part, type ToolCallPart } from "../transcript/message.js";
+import {
+  partsOf,
+  textOf,
+  toolCallsOf,
+  type Message,
+  type Part,
+  type ToolCallPart,
+} from "../transcript/message.js";
 
 const MONTHS = "January February March April May June July August September October November December".split(
   " ",
@@ -32,7 +39,7 @@ export function isSameMessage(ours: Message, theirs: Message): boolean {
     case "user":
       return isSameText(ours, theirs) && attachmentsOf(theirs).every(isIn(attachmentsOf(ours)));
     case "assistant": {
-      const [ourCalls, theirCalls] = [callsOf(ours), callsOf(theirs)];
+      const [ourCalls, theirCalls] = [toolCallsOf(ours), toolCallsOf(theirs)];
       const saysSame = isSameText(ours, theirs);
       if (theirCalls.length === 0) return saysSame && (ourCalls.length === 0 || textOf(ours) !== "");
       return (saysSame || textOf(theirs) === "") && theirCalls.every((call) => ourCalls.some(isCall(call)));
@@ -42,7 +49,10 @@ export function isSameMessage(ours: Message, theirs: Message): boolean {
 
 /** Perhaps the same message with less in it. That is believed only if the messages after it are the same too. */
 export function mayBeSameMessage(ours: Message, theirs: Message): boolean {
-  if (ours.role !== theirs.role || !callsOf(theirs).every((call) => callsOf(ours).some(isCall(call)))) {
+  if (
+    ours.role !== theirs.role ||
+    !toolCallsOf(theirs).every((call) => toolCallsOf(ours).some(isCall(call)))
+  ) {
     return false;
   }
   const [whole, text] = [textOf(ours), textOf(theirs)];
@@ -75,10 +85,6 @@ function isSameText(ours: Message, theirs: Message): boolean {
 
 function idOf(part: Part): string {
   return "toolCallId" in part ? part.toolCallId : "approvalId" in part ? part.approvalId : part.type;
-}
-
-function callsOf(message: Message): ToolCallPart[] {
-  return partsOf(message).filter((part) => part.type === "tool-call");
 }
 
 /** Some servers give every call the same id, so the input counts too, unless the host has cleared it. */

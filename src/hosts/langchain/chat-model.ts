@@ -9,6 +9,7 @@ import {
 import { DefinitionError } from "../../errors.js";
 import type { CallOptions, CallSettings, Model, PromptMessage } from "../../inference/model.js";
 import { streamParts, type ModelResult } from "../../inference/stream.js";
+import { attempt } from "../../support/attempt.js";
 import { isObject } from "../../support/data.js";
 import { toolCallsOf, type TextPart } from "../../transcript/message.js";
 import { toLangChainMessages } from "./messages.js";
@@ -76,12 +77,10 @@ function copyOf(chatModel: Integration, changes: object): BaseChatModel | undefi
   const Class = chatModel.constructor as new (fields: object) => Integration;
   // ChatOpenAI leaves its `configuration` out of `lc_kwargs`.
   const { fields = chatModel.lc_kwargs, defaultOptions, model } = chatModel;
-  try {
+  return attempt(() => {
     const copy = Object.assign(new Class({ ...fields, ...changes }), defaultOptions && { defaultOptions });
     return copy.model === model ? copy : undefined;
-  } catch {
-    return undefined;
-  }
+  });
 }
 
 /** The output cap under each name that integrations give it. */
