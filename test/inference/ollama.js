@@ -10,7 +10,7 @@ import { chatCompletion } from "../support/loopback.js";
 
 const KEPT_FROM_START = 4;
 
-/** `reply` turns a request into the assistant's message. `seen` holds what the model was shown each time. */
+/** `reply` turns a request into the assistant's message. `seen` holds what the model was shown each time, and its size. */
 export function ollama({ contextSize, cutsToHalf = false, reply }) {
   const seen = [];
   async function fetch(_url, init) {
@@ -25,7 +25,7 @@ export function ollama({ contextSize, cutsToHalf = false, reply }) {
       const tail = (contextSize - KEPT_FROM_START) / (cutsToHalf ? 2 : 1);
       tokens = [...tokens.slice(0, KEPT_FROM_START), ...tokens.slice(-tail)];
     }
-    seen.push(decode(tokens));
+    seen.push({ text: decode(tokens), tokens: tokens.length });
     const usage = { prompt_tokens: tokens.length, completion_tokens: 20 };
     return Response.json({ ...chatCompletion(reply(body)), usage });
   }

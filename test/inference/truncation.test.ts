@@ -20,7 +20,13 @@ const reading =
     return { tool_calls: [{ id: path, type: "function", function: call }] };
   };
 
-/** For each case, whether the model answered with the rule and the action in sight, and what came of it. */
+/** The check's second request is this much longer at most. */
+const PADDING_TOKENS = 12;
+
+/**
+ * For each case, whether the model answered with the rule and the action in sight, and what came of it. A prompt that
+ * fills the context to the brim has a test of its own, since the path of the workspace decides which case that is.
+ */
 async function outcomes(server, cases, overrides?) {
   const sizes = cases.flatMap(({ files = [] }) => files);
   const workspace = tempFolder(Object.fromEntries(sizes.map((bytes) => [`f${bytes}`, lines(bytes)])));
@@ -34,10 +40,11 @@ async function outcomes(server, cases, overrides?) {
     const session = await rig.openSession({ workspace });
     await session.loop().append([user(`${RULE}\n${lines(words)}`)]);
     const { decision, error } = await session.reviewPermission(ACTION);
-    const shown = seen[files.length] ?? "";
+    const shown = seen[files.length] ?? { text: "" };
     const isInSight = [RULE, ACTION.input.command, "You decide whether"].every((text) =>
-      shown.includes(text),
+      shown.text.includes(text),
     );
+    if (isInSight && shown.tokens + PADDING_TOKENS > server.contextSize) continue;
     results.add(`${isInSight ? "in sight" : "lost"}: ${error?.reason ?? decision}`);
   }
   return results;
@@ -60,11 +67,27 @@ test("the same over several rounds, on a context size that is no round number", 
   expect(await outcomes({ contextSize: 4321 }, cases)).toEqual(BOTH);
 });
 
-test.each(SERVERS)("the same when the user's words alone are too long (%j)", async (server) => {
-  const cases = upTo(24_000, 1200).map((words) => ({ words }));
-  expect(await outcomes(server, cases)).toEqual(BOTH);
-  expect(await outcomes(server, cases, { evidence: false })).toEqual(BOTH);
+test("a prompt that leaves no room for the check is taken for a truncated one", async () => {
+  const workspace = tempFolder({ a: lines(9000) });
+  const review = async (contextSize) => {
+    const { model, seen } = ollama({ contextSize, reply: reading(["a"]) });
+    const { session } = await testSession({ model, workspace });
+    const { decision, error } = await session.reviewPermission(ACTION);
+    return { outcome: error?.reason ?? decision, tokens: seen[1].tokens };
+  };
+  const { tokens } = await review(32_768);
+  expect(await review(tokens + 1)).toEqual({ outcome: "prompt_truncated", tokens });
+  expect(await review(tokens + PADDING_TOKENS)).toEqual({ outcome: "allow", tokens });
 });
+
+test.each(SERVERS)(
+  "an allow stands only if the words of the user were in sight, however long (%j)",
+  async (server) => {
+    const cases = upTo(24_000, 1200).map((words) => ({ words }));
+    expect(await outcomes(server, cases)).toEqual(BOTH);
+    expect(await outcomes(server, cases, { evidence: false })).toEqual(BOTH);
+  },
+);
 
 test("a context too small for the prompt itself allows nothing", async () => {
   expect(await outcomes({ contextSize: 1024 }, [{}, { files: [60] }])).toEqual(

@@ -1,13 +1,6 @@
 import { execFile, execFileSync } from "node:child_process";
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { randomInt } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -28,8 +21,10 @@ export function writeFiles(root, files) {
   return root;
 }
 
+/** A workspace's path is part of a review's prompt, and twelve digits come to the same number of tokens each time. */
 export function tempFolder(files = {}) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), "hustle-")));
+  const root = join(realpathSync(tmpdir()), `hustle-${randomInt(1e11, 1e12)}`);
+  mkdirSync(root, { mode: 0o700 });
   onTestFinished(() => rmSync(root, { recursive: true, force: true }));
   return writeFiles(root, files);
 }
