@@ -1,9 +1,9 @@
 /** Builds our parts from a vendor's. Cache marks are never read, so one that moves changes nothing. */
 import { AdmissionError } from "../errors.js";
 import { isObject, sameData } from "../support/data.js";
+import { parseArguments } from "../transcript/arguments.js";
 import { outputText } from "../transcript/flatten.js";
 import type { Message, Part, ToolOutput, ToolResultPart } from "../transcript/message.js";
-import { snapshotData } from "../transcript/snapshot.js";
 
 /** Another format's calls and results. Were they let through, the reviewer would not see them for what they are. */
 const FOREIGN_BLOCKS = new Set(["tool_use", "tool_result", "tool-call", "tool-result"]);
@@ -72,13 +72,8 @@ export function clippedText(own: Part, shown: Part): string | undefined {
 
 /** Arguments that are no JSON object, or are nested too deeply to store, stay the text that they are. */
 export function readArguments(text: unknown): unknown {
-  if (typeof text !== "string") return text;
-  try {
-    const input = snapshotData(JSON.parse(text.trim() || "{}"), "Arguments");
-    return isObject(input) ? input : text;
-  } catch {
-    return text;
-  }
+  const input = typeof text === "string" && parseArguments(text);
+  return isObject(input) ? input : text;
 }
 
 export function writeArguments(input: unknown): string {

@@ -1,8 +1,8 @@
 /** Calls a model and reads its reply, in the same way for each provider specification. */
 import { badOutput, WorkFailure } from "../errors.js";
 import { isObject } from "../support/data.js";
+import { parseArguments } from "../transcript/arguments.js";
 import type { ProviderOptions, ToolCallPart } from "../transcript/message.js";
-import { snapshotData } from "../transcript/snapshot.js";
 import type { Caller } from "./caller.js";
 import type { CallOptions, ReplyPart } from "./model.js";
 import { says } from "./provider-errors.js";
@@ -112,13 +112,9 @@ function readReply(result: ModelResult, options: CallOptions, outputBytes: numbe
 
 /** Providers need an object when the call is sent back, so anything else, or any too deep to send, is wrapped in one. */
 function inputOf(input: string): object {
-  if (input.trim() === "") return {};
-  try {
-    const value = snapshotData(JSON.parse(input), "Arguments") ?? {};
-    return isObject(value) ? value : { malformedArguments: input };
-  } catch {
-    return { malformedArguments: input };
-  }
+  const value = parseArguments(input);
+  if (value === null) return {};
+  return isObject(value) ? value : { malformedArguments: input };
 }
 
 /** Local servers leave ids empty or number them anew in each reply. A good id is kept, since signatures may cover it. */
