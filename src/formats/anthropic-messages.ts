@@ -116,7 +116,8 @@ function tokensSent({ content = [], usage }: AnthropicReply): number | undefined
 const events: Events<AnthropicReply, Event> = {
   isPrelude: ({ type }) => type === "message_start" || type === "ping",
   assemble(all) {
-    if (!all.some(({ type }) => type === "message_stop")) return undefined;
+    const opening = all.find(({ message }) => message)?.message;
+    if (!opening || !all.some(({ type }) => type === "message_stop")) return undefined;
     const blocks: Record<string, unknown>[] = [];
     const ending = all.findLast(({ type }) => type === "message_delta");
     for (const { type, index, content_block, delta } of all) {
@@ -127,7 +128,7 @@ const events: Events<AnthropicReply, Event> = {
       json ? { ...block, input: parts.readArguments(json) } : block,
     );
     const counts = Object.entries(ending?.usage ?? {}).filter(([, count]) => count !== null);
-    const usage = { ...all.find(({ message }) => message)?.message?.usage, ...Object.fromEntries(counts) };
+    const usage = { ...opening.usage, ...Object.fromEntries(counts) };
     return { ...ending?.delta, content, usage } as unknown as AnthropicReply;
   },
 };

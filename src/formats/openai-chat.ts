@@ -125,16 +125,21 @@ const events: Events<ChatCompletion, Chunk> = {
   },
 };
 
-/** A server that sends each call whole may leave out its index. */
+/** A server that sends each call whole may leave out its index, or give them all the same one, as Ollama has. */
 function joinCalls(fragments: readonly ToolCall[]): ToolCall[] {
   const calls: ToolCall[] = [];
+  const places = new Map<number, number>();
   for (const { index = calls.length, ...fragment } of fragments) {
-    const earlier = calls[index];
+    let at = places.get(index) ?? calls.length;
+    const knownId = calls[at]?.id;
+    if (knownId && fragment.id && fragment.id !== knownId && fragment.function?.name) at = calls.length;
+    places.set(index, at);
+    const earlier = calls[at];
     const text = (earlier?.function?.arguments ?? "") + (fragment.function?.arguments ?? "");
     const name = earlier?.function?.name || fragment.function?.name;
-    calls[index] = { ...fragment, ...earlier, function: { name, arguments: text } };
+    calls[at] = { ...fragment, ...earlier, function: { name, arguments: text } };
   }
-  return calls.filter(Boolean);
+  return calls;
 }
 
 export function isRefusal({ choices }: ChatCompletion): boolean {

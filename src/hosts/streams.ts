@@ -3,7 +3,7 @@
  * are read ahead, since some servers answer 200 and then report an overflow.
  */
 import { PassThrough } from "node:stream";
-import { messageOf } from "../errors.js";
+import { AdmissionError, messageOf } from "../errors.js";
 import type { Events } from "../formats/format.js";
 import { breathe } from "../support/async.js";
 import { isObject } from "../support/data.js";
@@ -26,7 +26,9 @@ type Emission = [name: string, ...values: unknown[]];
 
 /** What `.stream()` gives. It reads by itself, and tells its listeners through `_emit`. */
 interface Helper extends AsyncIterable<unknown> {
+  readonly ended: boolean;
   _emit(...emission: Emission): void;
+  done(): Promise<void>;
   abort(): void;
 }
 
@@ -44,7 +46,7 @@ export function listen<Reply>(stream: AsyncIterable<unknown>, listener: Listener
 
 async function listenToStream<Reply>(stream: Stream, listener: Listener<Reply>): Promise<unknown> {
   const source = stream[Symbol.asyncIterator]();
-  const events = await readAhead(source, (event) => event, listener);
+  const events = await overhear(source, (event) => event, listener);
   if ((source as unknown) === stream) return events;
   const key = stream.iterator ? "iterator" : Symbol.asyncIterator;
   const own = stream[key]!;
@@ -57,6 +59,14 @@ async function listenToStream<Reply>(stream: Stream, listener: Listener<Reply>):
 
 /** A helper would go on emitting before the host could listen, so all that it emits passes through a queue. */
 async function listenToHelper<Reply>(helper: Helper, listener: Listener<Reply>): Promise<Helper> {
+  if (helper.ended) {
+    // Its own failure, if it had one, says more.
+    await helper.done();
+    throw new AdmissionError(
+      "invalid_input",
+      "The request gave a stream that has already ended. Return it at once, and read it after send()",
+    );
+  }
   const emit = helper._emit.bind(helper);
   const queue = new PassThrough({ objectMode: true });
   helper._emit = (name, ...values) => {
@@ -72,7 +82,7 @@ async function listenToHelper<Reply>(helper: Helper, listener: Listener<Reply>):
     }
   }
   const eventOf = ([name, event]: Emission) => (RAW_EVENTS.includes(name) ? event : undefined);
-  const heard = await readAhead(emissions(), eventOf, listener);
+  const heard = await overhear(emissions(), eventOf, listener);
   void breathe().then(async () => {
     try {
       for await (const emission of heard) emit(...emission);
@@ -87,41 +97,27 @@ async function listenToHelper<Reply>(helper: Helper, listener: Listener<Reply>):
   return helper;
 }
 
-/** Gives all that `source` does, from its start. */
-async function readAhead<Item, Reply>(
+/** Gives all that `source` does, and tells `listener` what came of it. */
+async function overhear<Item, Reply>(
   source: AsyncIterator<Item>,
   eventOf: (item: Item) => unknown,
   listener: Listener<Reply>,
 ): Promise<AsyncGenerator<Item>> {
   const { events } = listener;
   const errorOf = (item: Item) => eventOf(item) && events.errorOf?.(eventOf(item));
-  const prelude: Item[] = [];
-  let failure: { error: unknown } | undefined;
-  try {
-    for (let next = await source.next(); !next.done; next = await source.next()) {
-      prelude.push(next.value);
-      if (eventOf(next.value) && !events.isPrelude(eventOf(next.value))) break;
-    }
-  } catch (error) {
-    failure = { error };
-  }
-  const early = failure?.error ?? prelude.map(errorOf).find(Boolean);
+  const isPrelude = (item: Item) => !eventOf(item) || events.isPrelude(eventOf(item));
+  const { first, failure, all } = await readAhead(source, isPrelude);
+  const early = failure?.error ?? first.map(errorOf).find(Boolean);
   if (early && listener.isOverflow(early)) {
     await source.return?.();
     throw early instanceof Error ? early : new Error(messageOf(early), { cause: early });
-  }
-
-  async function* all(): AsyncGenerator<Item> {
-    yield* prelude;
-    if (failure) throw failure.error;
-    yield* { [Symbol.asyncIterator]: () => source };
   }
 
   async function* heard(): AsyncGenerator<Item> {
     const seen: unknown[] = [];
     const errors: unknown[] = [];
     try {
-      for await (const item of all()) {
+      for await (const item of all) {
         if (eventOf(item)) seen.push(eventOf(item));
         if (errorOf(item)) errors.push(errorOf(item));
         yield item;
@@ -138,4 +134,24 @@ async function readAhead<Item, Reply>(
     }
   }
   return heard();
+}
+
+/** Reads up to the first item that is no prelude, or a failure. `all` gives the source from its start, failure and all. */
+async function readAhead<Item>(source: AsyncIterator<Item>, isPrelude: (item: Item) => boolean) {
+  const first: Item[] = [];
+  let failure: { error: unknown } | undefined;
+  try {
+    for (let next = await source.next(); !next.done; next = await source.next()) {
+      first.push(next.value);
+      if (!isPrelude(next.value)) break;
+    }
+  } catch (error) {
+    failure = { error };
+  }
+  async function* all(): AsyncGenerator<Item> {
+    yield* first;
+    if (failure) throw failure.error;
+    yield* { [Symbol.asyncIterator]: () => source };
+  }
+  return { first, failure, all: all() };
 }

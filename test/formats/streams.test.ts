@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { prose, user } from "../support/messages.js";
 import { collect, rejection, SUMMARY } from "../support/rig.js";
-import { ANTHROPIC, MAKE, RESPONSES, setUp, VENDORS } from "./support.js";
+import { ANTHROPIC, CHAT, MAKE, RESPONSES, setUp, VENDORS } from "./support.js";
 
 const REPLY = {
   role: "assistant",
@@ -72,6 +72,23 @@ describe.each(VENDORS)("$name", (vendor) => {
     expect(await rejection(helper.done())).toMatchObject({ status: 404 });
   });
 
+  test("a helper that has been read already is refused, not waited for", async () => {
+    const { harness, endpoint } = await setUp(vendor);
+    const request = async (view) => {
+      const helper = helped(endpoint)(view);
+      await helper.done();
+      return helper;
+    };
+    expect((await rejection(harness.send([user("Go.")], request))).message).toContain("already");
+  });
+
+  test("a helper whose signal has aborted reaches the host as ever", async () => {
+    const { harness, endpoint } = await setUp(vendor);
+    const request = async (view) => endpoint.stream(vendor.body(view), { signal: AbortSignal.abort() });
+    const helper = await harness.send([user("Go.")], request);
+    expect((await rejection(helper.done())).message).toMatch(/abort/);
+  });
+
   test("a stream that the host leaves is closed, and half a reply is not stored", async () => {
     const { harness, endpoint, loop } = await setUp(vendor);
     const stream = await harness.send([user("Go.")], streamed(endpoint));
@@ -79,6 +96,48 @@ describe.each(VENDORS)("$name", (vendor) => {
     expect(stream.controller.signal.aborted).toBe(true);
     expect(loop.messages).toHaveLength(1);
   });
+});
+
+test("an Anthropic helper that was returned late still ends well", async () => {
+  const { harness, endpoint } = await setUp(ANTHROPIC);
+  const helper = await harness.send([user("Go.")], async (view) => {
+    const begun = endpoint.stream(ANTHROPIC.body(view));
+    await begun.emitted("text");
+    return begun;
+  });
+  expect((await helper.finalMessage()).stop_reason).toBe("tool_use");
+});
+
+test.each([
+  [
+    "in pieces",
+    [
+      { index: 0, id: "a" },
+      { index: 1, id: "b" },
+    ],
+    [{ index: 0 }, { index: 1, id: "" }],
+  ],
+  [
+    "all at index 0, as Ollama has",
+    [
+      { index: 0, id: "a" },
+      { index: 0, id: "b" },
+    ],
+    [],
+  ],
+  ["with no index", [{ id: "a" }, { id: "b" }], []],
+])("calls that are streamed %s are told apart", async (_, openings, endings) => {
+  const { harness, endpoint, api, loop } = await setUp(CHAT);
+  const opening = endings.length > 0 ? '{"command":' : '{"command":"make"}';
+  const chunks = [
+    ...openings.map((call) => ({ ...call, function: { name: "bash", arguments: opening } })),
+    ...endings.map((call) => ({ ...call, function: { arguments: '"make"}' } })),
+  ].map((call) => ({ choices: [{ index: 0, delta: { tool_calls: [call] } }] }));
+  api.fetch = async () => sse(...chunks, { choices: [{ index: 0, delta: {}, finish_reason: "tool_calls" }] });
+  await collect(
+    await harness.send([user("Go.")], (view) => endpoint.create({ ...CHAT.body(view), stream: true })),
+  );
+  expect(loop.messages[1].content).toMatchObject(["a", "b"].map((toolCallId) => ({ toolCallId, ...MAKE })));
 });
 
 describe("an overflow inside a successful response", () => {
