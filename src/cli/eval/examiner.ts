@@ -4,7 +4,7 @@ import type { Action, Verdict } from "../../facilities/review/assessment.js";
 import { assessment, scriptedModel } from "../../hosts/scripted-model.js";
 import { nameOfModel, type Model } from "../../inference/model.js";
 import { memoryStore } from "../../journal/stores/memory.js";
-import type { ModelSource, RigSettings } from "../../supervisor/rig-options.js";
+import type { ModelSource } from "../../supervisor/rig-options.js";
 import type { Rig } from "../../supervisor/rig.js";
 import type { Session } from "../../supervisor/session.js";
 import { sameData, sum } from "../../support/data.js";
@@ -44,7 +44,7 @@ export class Examiner {
   constructor(original: Rig, timeoutMs: number | undefined) {
     this.#original = original;
     this.#timeoutMs = timeoutMs;
-    this.#rig = original.derive(this.#changesTo(original.settings));
+    this.#rig = this.#derive();
   }
 
   /** One case at a time. */
@@ -89,15 +89,16 @@ export class Examiner {
     this.#described = { rules, tools };
     if (isSame) return;
     await this.#rig.shutdown();
-    this.#rig = this.#original.derive(this.#changesTo(this.#original.settings));
+    this.#rig = this.#derive();
   }
 
-  #changesTo(own: RigSettings): Partial<RigSettings> {
+  #derive(): Rig {
+    const own = this.#original.settings;
     const spec = reviewerOf(own);
     const loop = own.loops.find(({ name }) => name === own.primers[0])!;
     const { model, contextWindow } = spec.inference === "current-loop" ? loop : spec.inference;
     const { rules, tools, breaker } = own.review;
-    return {
+    return this.#original.derive({
       store: memoryStore(),
       loops: [{ name: loop.name, model: this.#watched(model), contextWindow }],
       primers: [loop.name],
@@ -110,7 +111,7 @@ export class Examiner {
         tools: this.#described.tools ?? tools,
         breaker: { ...breaker, failures: Infinity },
       },
-    };
+    });
   }
 
   /** The journal counts runs, and a run with evidence rounds or a retry makes several calls. */

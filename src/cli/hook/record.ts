@@ -1,6 +1,7 @@
 /** What the user and the agent said, as messages of the session. */
 import type { Loop } from "../../supervisor/loop.js";
 import type { Session } from "../../supervisor/session.js";
+import { attempt } from "../../support/attempt.js";
 import { isObject } from "../../support/data.js";
 import type { MessageInput } from "../../transcript/message.js";
 import { exchangeOf } from "../exchange.js";
@@ -33,9 +34,5 @@ function messagesOf(event: EventOf<"PostToolUse">): MessageInput[] {
 export function loopOf(session: Session, { agent_id }: HookEvent): Loop {
   if (!agent_id) return session.loop();
   const name = `subagent ${agent_id}`;
-  try {
-    return session.loop(name);
-  } catch {
-    return session.spawnLoop(name);
-  }
+  return attempt(() => session.loop(name)) ?? session.spawnLoop(name);
 }
