@@ -15,7 +15,8 @@ export interface Api<Item, Reply> {
   readonly endpoint: Endpoint;
   readonly format: Format<Item, Reply>;
   request(options: CallOptions, stream: boolean): object;
-  /** Throws if the reply reports a failure. */
+  /** A failure that came with status 200. */
+  failureOf?(reply: Reply): Error | undefined;
   isRefusal(reply: Reply): boolean;
 }
 
@@ -41,7 +42,8 @@ export function vendorModel<Item, Reply>(
   }
 
   function resultOf(reply: Reply): ModelResult {
-    const isRefusal = api.isRefusal(reply);
+    const failure = api.failureOf?.(reply);
+    if (failure) throw failure;
     const { messages, isCutOff, ...usage } = format.readReply(reply);
     const parts = [...format.read(messages)].flatMap((message) => partsOf(message as Message));
     const callIds = parts.flatMap((part) => (part.type === "tool-call" ? [part.toolCallId] : []));
@@ -50,7 +52,7 @@ export function vendorModel<Item, Reply>(
       if (part.type === "tool-call") return [{ ...part, providerMetadata }];
       return part.type === "text" || part.type === "reasoning" ? [{ type: part.type, text: part.text }] : [];
     });
-    if (isRefusal) return { content, usage, finishReason: "content-filter" };
+    if (api.isRefusal(reply)) return { content, usage, finishReason: "content-filter" };
     return { content, usage, finishReason: isCutOff ? "length" : "stop" };
   }
 

@@ -33,10 +33,9 @@ export function chatApi(endpoint: Endpoint, isOpenAI: boolean): Api<ChatMessage,
         ...fields,
       };
     },
-    isRefusal(reply) {
-      // OpenRouter reports its upstream's failure with status 200.
-      if (!reply.choices?.[0]) throw new Error("The server's reply holds no choice", { cause: reply });
-      return isRefusal(reply);
-    },
+    // OpenRouter reports its upstream's failure in this way.
+    failureOf: (reply) =>
+      reply.choices?.[0] ? undefined : new Error("The server's reply holds no choice", { cause: reply }),
+    isRefusal,
   };
 }

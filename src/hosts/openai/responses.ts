@@ -42,10 +42,8 @@ export function responsesApi(endpoint: Endpoint, modelId: string): Api<ResponseI
         ...fields,
       };
     },
-    isRefusal(reply) {
-      if (reply.error) throw new Error(reply.error.message, { cause: reply.error });
-      return isRefusal(reply);
-    },
+    failureOf: ({ error }) => (error ? new Error(error.message, { cause: error }) : undefined),
+    isRefusal,
   };
 }
 
