@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Loop, WriteOptions } from "../supervisor/loop.js";
-import { loopShape } from "./harness.js";
+import { loopShape } from "./host-loop.js";
 import { reviewOption, type ReviewOption } from "./review-choice.js";
 
 export interface AdapterOptions extends WriteOptions {

@@ -1,21 +1,20 @@
-/** The steps around a model call and a tool call, for any format of message. Every adapter is a layer over this. */
+/** The steps around a model call and a tool call, for a host that runs its own loop, in any format of message. */
 import { z } from "zod";
 import type { OriginOf } from "../conversation/host-history.js";
 import * as is from "../definition/options.js";
-import { AdmissionError, DefinitionError, StoreError } from "../errors.js";
-import type { Repeatable } from "../facilities/compaction/agent-request.js";
+import { AdmissionError } from "../errors.js";
 import type { Action, Verdict } from "../facilities/review/assessment.js";
 import type { PersonsAnswer } from "../facilities/review/record.js";
 import type { Format } from "../formats/format.js";
 import { isObject } from "../support/data.js";
 import type { Call } from "../supervisor/call.js";
-import { loopOption, originOption, type Loop, type WriteOptions } from "../supervisor/loop.js";
+import type { Loop } from "../supervisor/loop.js";
 import type { Session } from "../supervisor/session.js";
 import { toolCallsOf, type Message } from "../transcript/message.js";
+import { HostLoop, loopShape } from "./host-loop.js";
 import { beginsRequest, originsIn, type HostOrigin, type HostRequest } from "./host-request.js";
 import { repeatableBy, type Repeat } from "./repeatable.js";
 import { readInTurns, takeStep } from "./step.js";
-import { subagentGuard } from "./subagents.js";
 
 export interface HarnessOptions<HostMessage, Reply = unknown> {
   format: Format<HostMessage, Reply>;
@@ -27,8 +26,6 @@ export interface HarnessOptions<HostMessage, Reply = unknown> {
    */
   origin?: HostOrigin<HostMessage>;
 }
-
-type Setup<HostMessage, Reply> = Omit<HarnessOptions<HostMessage, Reply>, "origin"> & WriteOptions;
 
 interface Abortable {
   signal?: AbortSignal;
@@ -42,8 +39,6 @@ export interface SendOptions<HostMessage, Reply> extends Abortable {
   repeat?: Repeat<HostMessage, Reply>;
 }
 
-/** @internal */
-export const loopShape = { loop: loopOption, origin: originOption };
 const harnessOptions = is.options({
   ...loopShape,
   format: z.custom(
@@ -58,33 +53,25 @@ export function createHarness<HostMessage, Reply>(
   options: HarnessOptions<HostMessage, Reply>,
 ): Harness<HostMessage, Reply> {
   is.parseOptions(harnessOptions, options);
-  const { origin, ...setup } = options;
-  return new Harness(session, setup, origin);
-}
-
-/** @internal */
-export function loopOf(session: Session, loop: Loop | string | undefined): Loop {
-  if (typeof session?.reviewPermission !== "function") {
-    throw new DefinitionError("session", "must be a session, as from await rig.openSession()");
-  }
-  return typeof loop === "object" ? loop : session.loop(loop);
+  return new Harness(session, options);
 }
 
 /** It serves one request at a time. Requests that may overlap each take a harness of their own. */
 export class Harness<HostMessage, Reply = unknown> {
   readonly loop: Loop;
   readonly #session: Session;
-  readonly #options: Setup<HostMessage, Reply>;
-  /** It is given the host's own messages, where an adapter's `#options.origin` is given ours. */
+  readonly #host: HostLoop;
+  readonly #format: Format<HostMessage, Reply>;
   readonly #origin: HostOrigin<HostMessage> | undefined;
   #request: HostRequest | undefined;
   #former: HostRequest | undefined;
 
   /** @internal */
-  constructor(session: Session, options: Setup<HostMessage, Reply>, origin?: HostOrigin<HostMessage>) {
-    this.loop = loopOf(session, options.loop);
+  constructor(session: Session, { format, loop, origin }: HarnessOptions<HostMessage, Reply>) {
+    this.#host = new HostLoop(session, { format, loop });
+    this.loop = this.#host.loop;
     this.#session = session;
-    this.#options = options;
+    this.#format = format;
     this.#origin = origin;
   }
 
@@ -104,7 +91,7 @@ export class Harness<HostMessage, Reply = unknown> {
         "send takes the history as an array, and a function that sends a view of it",
       );
     }
-    const { format } = this.#options;
+    const format = this.#format;
     const given = [...history];
     const messages = await readInTurns(format, given);
     const current = this.#requestOf(messages, originsIn(given, format, this.#origin));
@@ -125,7 +112,7 @@ export class Harness<HostMessage, Reply = unknown> {
    * newer request has taken the loop over, or if an "ask" could not be stored.
    */
   review(action: Action, { signal }: Abortable = {}): Promise<Verdict> {
-    return this.reviewFor(this.#callOf(action), this.#decoded(action), signal);
+    return this.#host.review(this.#callOf(action), this.#decoded(action), signal);
   }
 
   /** Records what the person said to an "ask". */
@@ -134,49 +121,13 @@ export class Harness<HostMessage, Reply = unknown> {
     return this.#session.recordAnswer(this.#decoded(action), { ...answer, loop: this.loop });
   }
 
-  /** @internal For an adapter, which can tell where a request begins. */
-  begin(origin = this.#options.origin ?? "user"): Call {
-    const { format, loop } = this.#options;
-    const originOf = (message: Message, index: number) => {
-      if (format.isByHost?.(message)) return "host";
-      return typeof origin === "string" ? origin : origin(message, index);
-    };
-    return this.loop.beginCall({ originOf, beforeOvertaking: subagentGuard(loop !== undefined) });
-  }
-
-  /** @internal As `send`, for one step of `call`. */
-  async step<Given extends HostMessage, Result extends Reply>(
-    call: Call,
-    history: readonly Given[],
-    request: (view: Given[]) => PromiseLike<Result>,
-    signal: AbortSignal | undefined,
-    repeatable?: (view: Given[]) => Repeatable | undefined,
-  ): Promise<Result> {
-    const { format } = this.#options;
-    const messages = await readInTurns(format, history);
-    return takeStep(call, format, { history, messages, request, signal, repeatable });
-  }
-
-  /** @internal As `review`, for a tool call that `call` made. */
-  async reviewFor(call: Call | undefined, action: Action, signal: AbortSignal | undefined): Promise<Verdict> {
-    call?.requireLatest();
-    const verdict = await this.#session.reviewPermission(action, { loop: this.loop, signal });
-    call?.requireLatest();
-    // This "ask" is not in the journal, so a second review could overrule the person who answers it.
-    const { error } = verdict;
-    const unrecorded = [error, error?.cause].find((link) => link instanceof StoreError);
-    if (unrecorded || error?.reason === "closed") throw unrecorded ?? error;
-    if (verdict.decision === "allow") call?.toolsAtWork.add(action.toolCallId ?? "");
-    return verdict;
-  }
-
   #requestOf(messages: readonly Message[], originOf: OriginOf): HostRequest {
     if (this.#request && !beginsRequest(messages, originOf)) {
       this.#request.originOf = originOf;
       return this.#request;
     }
     const request: HostRequest = {
-      call: this.begin((message, index) => request.originOf(message, index)),
+      call: this.#host.begin((message, index) => request.originOf(message, index)),
       originOf,
       toolCallIds: [],
     };
@@ -192,7 +143,7 @@ export class Harness<HostMessage, Reply = unknown> {
   }
 
   #decoded(action: Action): Action {
-    const { format } = this.#options;
+    const format = this.#format;
     return format.readInput ? { ...action, input: format.readInput(action?.input) } : action;
   }
 }

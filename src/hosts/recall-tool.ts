@@ -3,6 +3,8 @@ import { z } from "zod";
 import * as is from "../definition/options.js";
 import { AdmissionError } from "../errors.js";
 import { loopOption, type Loop } from "../supervisor/loop.js";
+import type { Session } from "../supervisor/session.js";
+import { loopOf } from "./host-loop.js";
 
 export const RECALL_NAME = "recall";
 
@@ -24,7 +26,11 @@ export interface RecallToolOptions {
   loop?: Loop | string;
 }
 
-export const recallToolOptions = is.options({ loop: loopOption }).prefault({});
+const recallToolOptions = is.options({ loop: loopOption }).prefault({});
+
+export function loopToSearch(session: Session, options: RecallToolOptions | undefined): Loop {
+  return loopOf(session, is.parseOptions(recallToolOptions, options).loop);
+}
 
 /** A mistake of the model's is told to the model. */
 export async function runRecall(loop: Loop, { query, position, offset }: RecallInput): Promise<string> {

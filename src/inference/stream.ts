@@ -22,7 +22,7 @@ export interface ModelResult {
   response?: { id?: string; modelId?: string };
 }
 
-type StreamPart =
+export type StreamPart =
   | Call
   | {
       type: `${Writing["type"]}-${"start" | "delta" | "end"}`;
@@ -40,31 +40,42 @@ export function finishOf({ finishReason }: ModelResult): { unified?: string; raw
   return typeof finishReason === "string" ? { unified: finishReason } : { ...finishReason };
 }
 
-/** Throws what an error part holds. */
-export async function collectStream(streamed: unknown, signal?: AbortSignal): Promise<ModelResult> {
-  // Until a finish part says otherwise, the stream has broken off.
-  const result: ModelResult = { content: [], finishReason: "interrupted" };
-  const open = new Map<string, Writing>();
-  for await (const part of (streamed as { stream: AsyncIterable<StreamPart> }).stream) {
-    signal?.throwIfAborted();
-    if (part.type === "error") throw part.error;
+/** Builds a result from the parts of a stream, as they come. */
+export class Assembly {
+  /** Until a finish part says otherwise, the stream has broken off. */
+  readonly result: ModelResult = { content: [], finishReason: "interrupted" };
+  readonly #open = new Map<string, Writing>();
+
+  add(part: StreamPart): void {
+    const { result } = this;
     if (part.type === "tool-call") result.content.push(part);
     else if (part.type === "finish") {
       result.finishReason = part.finishReason;
       result.usage = part.usage;
-    } else if (WRITING_PART.test(part.type)) {
+    } else if (part.type !== "error" && WRITING_PART.test(part.type)) {
       const type = part.type.startsWith("text") ? "text" : "reasoning";
-      let writing = open.get(type + part.id);
+      let writing = this.#open.get(type + part.id);
+      // Some providers give each text of a reply the same id.
       if (!writing || part.type.endsWith("start")) {
         writing = { type, text: "" };
-        open.set(type + part.id, writing);
+        this.#open.set(type + part.id, writing);
         result.content.push(writing);
       }
       writing.text += part.delta ?? "";
       writing.providerMetadata = part.providerMetadata ?? writing.providerMetadata;
     }
   }
-  return result;
+}
+
+/** Throws what an error part holds. */
+export async function collectStream(streamed: unknown, signal?: AbortSignal): Promise<ModelResult> {
+  const assembly = new Assembly();
+  for await (const part of (streamed as { stream: AsyncIterable<StreamPart> }).stream) {
+    signal?.throwIfAborted();
+    if (part.type === "error") throw part.error;
+    assembly.add(part);
+  }
+  return assembly.result;
 }
 
 export function streamParts({ content, finishReason, usage }: ModelResult): StreamPart[] {

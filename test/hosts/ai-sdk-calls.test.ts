@@ -6,7 +6,7 @@ import { assessment, scriptedModel } from "hustle-runtime/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { bash, commandInput, sideScript } from "../support/agents.js";
 import { assistant, partsOf, tool as toolMessage, user, workLog } from "../support/messages.js";
-import { gate, httpError, interceptedStore, rejection, testSession } from "../support/rig.js";
+import { gate, heldAt, httpError, interceptedStore, rejection, testSession } from "../support/rig.js";
 
 const OVERFLOW = httpError(400, { message: "prompt is too long" });
 /** Runs the prompt as a command, and then says that it did. */
@@ -65,6 +65,33 @@ describe("two calls at once", () => {
     working.open();
     expect([(await newer).text, ran]).toEqual(["Done.", ["B"]]);
   });
+
+  test.each([[[{ type: "error", error: httpError(529) }]], [[]]])(
+    "on shared hooks a stream that breaks off costs the newer call nothing (%#)",
+    async (ending) => {
+      const [writing, thinking] = [gate(), gate()];
+      const { session, settings, ran, stored } = await agent({ script: heldAt(thinking, obedient) });
+      async function* broken() {
+        yield* [
+          { type: "text-start", id: "0" },
+          { type: "text-delta", id: "0", delta: "Half of A" },
+        ];
+        await writing.pass();
+        yield* ending;
+      }
+      vi.spyOn(settings.model, "doStream").mockResolvedValueOnce({ stream: ReadableStream.from(broken()) });
+      const shared = { ...settings, ...hustleHooks(session), onError() {} };
+      const older = streamText({ ...shared, prompt: "A" }).consumeStream();
+      await writing.reached;
+      const newer = streamText({ ...shared, prompt: "echo B" }).text;
+      await thinking.reached;
+      writing.open();
+      await older;
+      const meanwhile = await stored();
+      thinking.open();
+      expect([await newer, ran, meanwhile]).toEqual(["Done.", ["echo B"], [user("echo B")]]);
+    },
+  );
 
   test("a request that comes while a tool is at work is no subagent, and stops the older call", async () => {
     const held = gate();
@@ -155,6 +182,27 @@ test("hooks from prepareCall, which lose onStepEnd, still record the reply and i
   const { responseMessages } = await shared.generate({ prompt: "Hello." });
   expect(await stored()).toEqual([user("Hello."), ...responseMessages]);
   expect(session.loop().tokens).toBeGreaterThan(5000);
+});
+
+test("a streamed reply is stored in its own order, though its server reuses the ids of its parts", async () => {
+  const { session, settings, stored } = await agent();
+  const writing = (type, delta) => [
+    { type: `${type}-start`, id: "0" },
+    { type: `${type}-delta`, id: "0", delta },
+    { type: `${type}-end`, id: "0" },
+  ];
+  const chunks = [
+    ...writing("reasoning", "First."),
+    ...writing("text", "One."),
+    ...writing("reasoning", "Second."),
+    ...writing("text", "Two."),
+    { type: "finish", finishReason: { unified: "stop" }, usage: { inputTokens: {}, outputTokens: {} } },
+  ];
+  vi.spyOn(settings.model, "doStream").mockResolvedValueOnce({ stream: ReadableStream.from(chunks) });
+  const { prepareStep } = hustleHooks(session);
+  const { responseMessages } = streamText({ ...settings, prompt: "Go.", prepareStep });
+  const expected = [user("Go."), ...(await responseMessages)];
+  expect(await stored()).toEqual(expected);
 });
 
 describe("an overflow", () => {

@@ -8,7 +8,7 @@ import { modelMessages } from "../../formats/model-messages.js";
 import type { Call } from "../../supervisor/call.js";
 import type { Session } from "../../supervisor/session.js";
 import { adapterShape, type AdapterOptions } from "../adapter-options.js";
-import { Harness } from "../harness.js";
+import { HostLoop } from "../host-loop.js";
 import { ReviewChoice } from "../review-choice.js";
 import { followedCalls, insideToolOf, nesting, type Nesting } from "../subagents.js";
 import { approvalOf, decide, type Approval } from "./approval.js";
@@ -64,7 +64,7 @@ const hookOptions = is
 /** Options to spread into `generateText`, `streamText` or `ToolLoopAgent`. */
 export function hustleHooks(session: Session, options?: HookOptions): HustleHooks {
   const { signal, review, onAsk, ...shared } = is.parseOptions(hookOptions, options);
-  const harness = new Harness(session, { ...shared, format: modelMessages });
+  const host = new HostLoop(session, shared);
   const choice = new ReviewChoice(review, session.hasReviewer);
   /** By the array of messages that each began with, which is all that the AI SDK shows of whose step it is. */
   const generations = new WeakMap<ModelMessage[], Generation>();
@@ -76,7 +76,7 @@ export function hustleHooks(session: Session, options?: HookOptions): HustleHook
 
   function generationOf({ stepNumber, initialMessages }: StepStart): Generation {
     const known = stepNumber > 0 ? generations.get(initialMessages) : undefined;
-    const generation = known ?? { call: resumed.get(initialMessages) ?? harness.begin(), steering: [] };
+    const generation = known ?? { call: resumed.get(initialMessages) ?? host.begin(), steering: [] };
     resumed.delete(initialMessages);
     generations.set(initialMessages, generation);
     follow(generation.call);
@@ -91,8 +91,8 @@ export function hustleHooks(session: Session, options?: HookOptions): HustleHook
 
   /** The AI SDK asks again once a person has approved, before any step, and then runs the tool unless it is denied. */
   async function resume({ toolCall, tools, messages }: Approval, key: string): Promise<void> {
-    claimRecall(tools?.[toolCall.toolName], toolCall.input, harness.loop);
-    const call = resumed.get(messages) ?? harness.begin();
+    claimRecall(tools?.[toolCall.toolName], toolCall.input, host.loop);
+    const call = resumed.get(messages) ?? host.begin();
     await call.useApproval(key, toolCall.toolName);
     resumed.set(messages, call);
     follow(call);
@@ -121,8 +121,8 @@ export function hustleHooks(session: Session, options?: HookOptions): HustleHook
       const { toolCallId } = approval.toolCall;
       const { call } = stepOf(approval, open) ?? {};
       call?.requireLatest();
-      const review = (action: Action) => harness.reviewFor(call, action, signal);
-      const status = await decide(approval, review, choice, onAsk, harness.loop);
+      const review = (action: Action) => host.review(call, action, signal);
+      const status = await decide(approval, review, choice, onAsk, host.loop);
       if (status === "not-applicable") call?.toolsAtWork.add(toolCallId);
       return status;
     },
@@ -133,7 +133,7 @@ export function hustleHooks(session: Session, options?: HookOptions): HustleHook
       if (!step) return;
       open = open.filter((other) => other !== step);
       step.call.toolsAtWork.clear();
-      if (!step.reply.isComplete) step.call.reportInputTokens(usage.inputTokens);
+      if (!step.reply.isOver) step.call.reportInputTokens(usage.inputTokens);
       await step.call.storeUnlessOvertaken([...step.history, ...response.messages]);
     },
   };

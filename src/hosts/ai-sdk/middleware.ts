@@ -2,18 +2,19 @@
 import type { LanguageModelMiddleware, ModelMessage } from "ai";
 import { convertToLanguageModelPrompt } from "ai/internal";
 import { modelMessages } from "../../formats/model-messages.js";
+import { Assembly, type StreamPart } from "../../inference/stream.js";
 import { readUsage } from "../../inference/usage.js";
 import type { Call } from "../../supervisor/call.js";
 import type { Session } from "../../supervisor/session.js";
 import type { AdapterOptions } from "../adapter-options.js";
-import { Harness } from "../harness.js";
+import { HostLoop } from "../host-loop.js";
 import { recallToolAmong } from "./recall-tool.js";
 import { repeatable, type Params } from "./repeatable.js";
-import type { Content, Reply } from "./reply.js";
+import type { Reply } from "./reply.js";
 
 type Wrapped = Parameters<NonNullable<LanguageModelMiddleware["wrapStream"]>>[0];
 type Streamed = Awaited<ReturnType<Wrapped["doStream"]>>;
-type StreamPart = Streamed["stream"] extends ReadableStream<infer Part> ? Part : never;
+type Part = Streamed["stream"] extends ReadableStream<infer Item> ? Item : never;
 
 /** Stream parts that show the user nothing. */
 const PRELUDE = ["stream-start", "response-metadata", "raw", "text-start", "reasoning-start"];
@@ -33,15 +34,27 @@ export function stepMiddleware(
   return {
     async wrapGenerate(wrapped) {
       const result = await generate(step, wrapped);
-      for (const part of [...result.content, { type: "finish", usage: result.usage }]) reply.read(part);
+      reply.result = result;
+      reply.isOver = true;
       await step.onReply();
       return result;
     },
-    wrapStream: (wrapped) =>
-      stream(step, wrapped, async (part) => {
-        reply.read(part as Content);
-        if (part.type === "finish") await step.onReply();
-      }),
+
+    async wrapStream(wrapped) {
+      const result = await stream(step, wrapped);
+      const assembly = new Assembly();
+      reply.result = assembly.result;
+      const listening = new TransformStream<Part, Part>({
+        async transform(part, controller) {
+          assembly.add(part as StreamPart);
+          reply.isOver ||= part.type === "finish";
+          if (part.type === "finish") await step.onReply();
+          controller.enqueue(part);
+        },
+        flush: () => void (reply.isOver = true),
+      });
+      return { ...result, stream: result.stream.pipeThrough(listening) };
+    },
   };
 }
 
@@ -53,8 +66,8 @@ export function overflowMiddleware(
   session: Session,
   options?: Pick<AdapterOptions, "loop">,
 ): LanguageModelMiddleware {
-  const harness = new Harness(session, { loop: options?.loop, format: modelMessages });
-  const sent = () => ({ call: harness.begin(), history: [], view: harness.loop.messages });
+  const host = new HostLoop(session, { loop: options?.loop });
+  const sent = () => ({ call: host.begin(), history: [], view: host.loop.messages });
   return {
     wrapGenerate: (wrapped) => generate(sent(), wrapped),
     wrapStream: (wrapped) => stream(sent(), wrapped),
@@ -64,28 +77,14 @@ export function overflowMiddleware(
 function generate(sent: Sent, wrapped: Wrapped) {
   return retrying(sent, wrapped, async (params) => {
     const result = await wrapped.model.doGenerate(params);
-    answered(sent, wrapped, params, result.usage, false);
+    sent.call.answered(repeatable(wrapped.model, params, result.usage, false), readUsage(result.usage));
     return result;
   });
 }
 
-function answered(
-  { call }: Sent,
-  { model }: Wrapped,
-  params: Params,
-  usage: unknown,
-  isStreamed: boolean,
-): void {
-  call.answered(repeatable(model, params, usage, isStreamed), readUsage(usage));
-}
-
-async function stream(
-  sent: Sent,
-  wrapped: Wrapped,
-  onPart?: (part: StreamPart) => Promise<void>,
-): Promise<Streamed> {
+async function stream(sent: Sent, wrapped: Wrapped): Promise<Streamed> {
   const { call } = sent;
-  const isOverflow = (part: StreamPart) => part.type === "error" && call.isOverflow(part.error);
+  const isOverflow = (part: Part) => part.type === "error" && call.isOverflow(part.error);
   const { result, prelude, params } = await retrying(sent, wrapped, async (params) => {
     const result = await wrapped.model.doStream(params);
     // Some servers answer 200 and then report the overflow. Until something has been shown, it can be sent again.
@@ -95,13 +94,14 @@ async function stream(
     await result.stream.cancel();
     throw first.error;
   });
-  const pass = async (part: StreamPart, controller: TransformStreamDefaultController<StreamPart>) => {
+  const pass = async (part: Part, controller: TransformStreamDefaultController<Part>) => {
     if (isOverflow(part)) await call.shrink(wrapped.params.abortSignal);
-    if (part.type === "finish") answered(sent, wrapped, params, part.usage, true);
-    await onPart?.(part);
+    if (part.type === "finish") {
+      call.answered(repeatable(wrapped.model, params, part.usage, true), readUsage(part.usage));
+    }
     controller.enqueue(part);
   };
-  const passing = new TransformStream<StreamPart, StreamPart>({
+  const passing = new TransformStream<Part, Part>({
     async start(controller) {
       for (const part of prelude) await pass(part, controller);
     },
@@ -111,8 +111,8 @@ async function stream(
 }
 
 /** Up to and including the first part that shows something. */
-async function readPrelude(parts: ReadableStream<StreamPart>): Promise<StreamPart[]> {
-  const prelude: StreamPart[] = [];
+async function readPrelude(parts: ReadableStream<Part>): Promise<Part[]> {
+  const prelude: Part[] = [];
   for await (const part of parts.values({ preventCancel: true })) {
     prelude.push(part);
     if (!PRELUDE.includes(part.type)) break;

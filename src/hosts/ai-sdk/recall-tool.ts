@@ -1,13 +1,11 @@
 import { tool, type Tool } from "ai";
-import * as is from "../../definition/options.js";
 import type { Loop } from "../../supervisor/loop.js";
 import type { Session } from "../../supervisor/session.js";
-import { loopOf } from "../harness.js";
 import {
+  loopToSearch,
   RECALL_DESCRIPTION,
   RECALL_NAME,
   recallInput,
-  recallToolOptions,
   runRecall,
   type RecallInput,
   type RecallToolOptions,
@@ -20,7 +18,7 @@ const callers = new WeakMap<object, Loop>();
 
 /** Lets the agent search its own history: `tools: { recall: recallTool(session) }`. */
 export function recallTool(session: Session, options?: RecallToolOptions): Tool<RecallInput, string> {
-  const loop = loopOf(session, is.parseOptions(recallToolOptions, options).loop);
+  const loop = loopToSearch(session, options);
   const execute = (input: RecallInput) => runRecall(callers.get(input) ?? loop, input);
   executors.add(execute);
   // The hooks see the agent's tools only after the first step's compaction.

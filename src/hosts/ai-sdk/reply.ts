@@ -1,84 +1,66 @@
+import type { ModelResult } from "../../inference/stream.js";
 import { readUsage } from "../../inference/usage.js";
 import { sameData } from "../../support/data.js";
-import type { Message, ProviderOptions } from "../../transcript/message.js";
+import { parseArguments } from "../../transcript/arguments.js";
+import type { Message } from "../../transcript/message.js";
 
-/** A part of a model's result, of its stream, or of the step that the AI SDK makes of either. */
+/** A part of a model's result, or of the step that the AI SDK makes of it. */
 export interface Content {
   readonly type: string;
-  readonly id?: string;
   readonly text?: string;
-  readonly delta?: string;
   readonly toolCallId?: string;
   readonly toolName?: string;
   readonly input?: unknown;
   readonly providerExecuted?: boolean;
   readonly providerMetadata?: unknown;
-  readonly usage?: unknown;
 }
 
-interface Written {
-  readonly type: string;
-  text: string;
-  providerOptions?: ProviderOptions;
-}
-
-/** A model's reply to one step, as the model middleware sees it arrive. */
+/** A model's reply to one step. The model middleware fills it in as it arrives. */
 export class Reply {
-  isComplete = false;
+  result: { readonly content: readonly Content[] } & Pick<ModelResult, "usage"> = { content: [] };
+  /** No more will come, whether it is whole or has broken off. */
+  isOver = false;
+
   /** Unknown if the provider ran tools of its own, since it then adds up the requests that it made. */
-  inputTokens: number | undefined;
-  readonly #written = new Map<string, Written>();
-  readonly #calls: Content[] = [];
+  get inputTokens(): number | undefined {
+    const { content, usage } = this.result;
+    const isSummed = content.some(({ type, providerExecuted }) => type === "tool-call" && providerExecuted);
+    return isSummed ? undefined : readUsage(usage)?.inputTokens;
+  }
 
   /** Near enough to the AI SDK's own form for that, when it comes, to be read as the same message. */
   get messages(): Message[] {
-    const calls = this.#calls
-      .filter(({ providerExecuted }) => !providerExecuted)
-      .map(({ type, toolCallId, toolName, input, providerMetadata: providerOptions }) => {
-        return { type, toolCallId, toolName, input: parsed(input), providerOptions };
-      });
-    const written = [...this.#written.values()].filter(({ type, text }) => type !== "text" || text !== "");
-    const content = [...written, ...calls];
+    const content = this.result.content.flatMap((part): object[] => {
+      const { type, text, toolCallId, toolName, providerMetadata: providerOptions } = part;
+      if (type === "reasoning" || (type === "text" && text !== "")) return [{ type, text, providerOptions }];
+      if (type !== "tool-call" || part.providerExecuted) return [];
+      return [{ type, toolCallId, toolName, input: inputOf(part), providerOptions }];
+    });
     return content.length > 0 ? [{ role: "assistant", content } as Message] : [];
-  }
-
-  read(part: Content): void {
-    const [type] = /^(text|reasoning)(?=$|-start|-delta|-end)/.exec(part.type) ?? [];
-    if (type) {
-      const key = `${type} ${part.id ?? this.#written.size}`;
-      const written = this.#written.get(key) ?? { type, text: "" };
-      written.text += part.text ?? part.delta ?? "";
-      if (part.providerMetadata) written.providerOptions = part.providerMetadata as ProviderOptions;
-      this.#written.set(key, written);
-    } else if (part.type === "tool-call") this.#calls.push(part);
-    else if (part.type === "finish") {
-      const isSummed = this.#calls.some(({ providerExecuted }) => providerExecuted);
-      this.inputTokens = isSummed ? undefined : readUsage(part.usage)?.inputTokens;
-      this.isComplete = true;
-    }
   }
 
   /** Whether it makes a call with this id, and with this input if one is given. */
   calls(toolCallId: string, input?: unknown): boolean {
-    return this.#calls.some(
-      (call) =>
-        call.toolCallId === toolCallId && (input === undefined || sameData(parsed(call.input), input)),
+    return this.result.content.some(
+      (part) =>
+        part.type === "tool-call" &&
+        part.toolCallId === toolCallId &&
+        (input === undefined || sameData(inputOf(part), input)),
     );
   }
 
   /** Whether a step's content is this reply's. */
   is(content: readonly Content[]): boolean {
-    const outline = (parts: readonly Content[]) =>
-      parts.map(({ type, text }) => (type === "text" ? text : "")).join("") +
-      parts.map(({ type, toolCallId }) => (type === "tool-call" ? toolCallId : "")).join("");
-    return this.isComplete && outline(content) === outline([...this.#written.values(), ...this.#calls]);
+    return this.isOver && outlineOf(content) === outlineOf(this.result.content);
   }
 }
 
-function parsed(input: unknown): unknown {
-  try {
-    return typeof input === "string" ? JSON.parse(input) : input;
-  } catch {
-    return {};
-  }
+function inputOf({ input }: Content): unknown {
+  return typeof input === "string" ? (parseArguments(input) ?? {}) : input;
+}
+
+function outlineOf(content: readonly Content[]): string {
+  const texts = content.map(({ type, text }) => (type === "text" ? text : ""));
+  const callIds = content.map(({ type, toolCallId }) => (type === "tool-call" ? toolCallId : ""));
+  return [...texts, ...callIds].join("");
 }

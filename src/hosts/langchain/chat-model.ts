@@ -12,7 +12,7 @@ import { streamParts, type ModelResult } from "../../inference/stream.js";
 import { attempt } from "../../support/attempt.js";
 import { isObject } from "../../support/data.js";
 import { toolCallsOf, type TextPart } from "../../transcript/message.js";
-import { toLangChainMessages } from "./messages.js";
+import { toLangChainMessages, usageOf } from "./messages.js";
 
 /** Each integration passes on its vendor's own field and words. */
 const FINISH_FIELDS = ["finish_reason", "stop_reason", "finishReason", "stopReason", "done_reason", "status"];
@@ -120,7 +120,6 @@ export function configOf(options: CallOptions) {
 export function toResult(reply: AIMessage | AIMessageChunk): ModelResult {
   const providerMetadata = { langchain: { reply } };
   const calls = [...(reply.tool_calls ?? []), ...(reply.invalid_tool_calls ?? [])];
-  const { usage_metadata: usage } = reply;
   return {
     content: [
       { type: "text", text: reply.text },
@@ -133,12 +132,7 @@ export function toResult(reply: AIMessage | AIMessageChunk): ModelResult {
       })),
     ],
     finishReason: finishReasonOf(reply),
-    usage: usage && {
-      inputTokens: usage.input_tokens,
-      outputTokens: usage.output_tokens,
-      cachedInputTokens: usage.input_token_details?.cache_read,
-      reasoningTokens: usage.output_token_details?.reasoning,
-    },
+    usage: usageOf(reply),
   };
 }
 

@@ -9,14 +9,16 @@ import type { Call } from "../../supervisor/call.js";
 import type { Loop } from "../../supervisor/loop.js";
 import type { Session } from "../../supervisor/session.js";
 import type { AdapterOptions } from "../adapter-options.js";
-import { Harness } from "../harness.js";
+import { HostLoop } from "../host-loop.js";
 import { objectionOf } from "../objection.js";
 import { ReviewChoice } from "../review-choice.js";
+import { readInTurns, takeStep } from "../step.js";
 import { followedCalls, insideToolOf, nesting } from "../subagents.js";
 import { langChainMessages, REJECTED } from "./messages.js";
 
 export type Interrupt = (request: HITLRequest) => unknown;
 
+/** The agent's tools, and the description of each. */
 export type Tools = ReadonlyMap<string, string | undefined>;
 type IdentifiedAction = Action & { readonly toolCallId: string };
 
@@ -33,28 +35,27 @@ const personsAnswer = z.object({
 
 export class Invocation {
   readonly #session: Session;
-  readonly #harness: Harness<BaseMessage>;
+  readonly #host: HostLoop;
   readonly #call: Call;
   readonly #choice: ReviewChoice;
   readonly #onAsk: AdapterOptions["onAsk"];
   /** Digests of the latest reply's calls that may run. */
   readonly #cleared = new Set<string>();
-  /** The agent's tools, and the description of each. */
   #tools: Tools | undefined;
   /** After a resume, what tells the reply from any other with the same calls. */
   #resumed: unknown;
 
   constructor(session: Session, { review, onAsk, ...options }: AdapterOptions) {
     this.#session = session;
-    this.#harness = new Harness(session, { ...options, format: langChainMessages });
+    this.#host = new HostLoop(session, { ...options, format: langChainMessages });
     this.#choice = new ReviewChoice(review, session.hasReviewer);
     this.#onAsk = onAsk;
-    this.#call = this.#harness.begin();
+    this.#call = this.#host.begin();
     followedCalls.add(this.#call);
   }
 
   get loop(): Loop {
-    return this.#harness.loop;
+    return this.#host.loop;
   }
 
   offersRecall(toolName: string | undefined): void {
@@ -66,24 +67,25 @@ export class Invocation {
     return this.#choice.names(toolName);
   }
 
-  step<Response>(
-    messages: BaseMessage[],
+  async step<Response>(
+    history: BaseMessage[],
     tools: Tools,
-    send: (view: BaseMessage[]) => Promise<Response>,
+    request: (view: BaseMessage[]) => Promise<Response>,
     signal: AbortSignal | undefined,
     repeatable: (view: BaseMessage[]) => Repeatable | undefined,
   ): Promise<Response> {
     this.#cleared.clear();
     this.#tools = tools;
     this.#resumed = undefined;
-    return this.#harness.step(this.#call, messages, send, signal, repeatable);
+    const messages = await readInTurns(langChainMessages, history);
+    return takeStep(this.#call, langChainMessages, { history, messages, request, signal, repeatable });
   }
 
   async resume(messages: BaseMessage[], tools: Tools | undefined): Promise<this> {
     const at = messages.findLastIndex(({ type }) => type === "ai");
     this.#resumed = [this.loop.id, at, messages[at]?.id ?? null];
     this.#tools = tools;
-    await this.#call.store([...langChainMessages.read(messages)]);
+    await this.#call.store(await readInTurns(langChainMessages, messages));
     return this;
   }
 
@@ -130,7 +132,7 @@ export class Invocation {
     const isAwaited = this.#resumed !== undefined && this.#session.hasAskedAbout(action, this.loop);
     if (!isAwaited && !this.#choice.includes(action, this.#tools && [...this.#tools.keys()])) return [];
     const description = this.#tools?.get(action.toolName);
-    const verdict = await this.#harness.reviewFor(this.#call, { ...action, description }, signal);
+    const verdict = await this.#host.review(this.#call, { ...action, description }, signal);
     if (verdict.decision === "allow") return [];
     // A refusal names its call by id, so without one LangChain would run the call all the same.
     if (!action.toolCallId) {
@@ -152,7 +154,7 @@ export class Invocation {
       if (approved) {
         await this.#call.useApproval(this.#approvalKey(action, stage), action.toolName);
       } else refusals.push(refusal(action, message ?? "The user rejected this call.", { [REJECTED]: true }));
-      await this.#harness.recordAnswer(action, { approved, reason: message });
+      await this.#session.recordAnswer(action, { approved, reason: message, loop: this.loop });
     }
     return refusals;
   }

@@ -8,6 +8,7 @@ import {
   type ContentBlock,
 } from "@langchain/core/messages";
 import type { Format } from "../../formats/format.js";
+import type { Usage } from "../../inference/usage.js";
 import { isObject } from "../../support/data.js";
 import { attachedText } from "../../transcript/attachments.js";
 import { outputText } from "../../transcript/flatten.js";
@@ -36,7 +37,9 @@ const CALL_BLOCKS = [
 export const REJECTED = "hustle_rejected";
 
 export const langChainMessages: Format<BaseMessage> = {
-  read: (history) => history.map(fromLangChainMessage),
+  *read(history) {
+    for (const message of history) yield fromLangChainMessage(message);
+  },
   apply: (plan, history) =>
     plan.flatMap((step) => {
       if (step.kind === "add") return toLangChainMessages(step.message);
@@ -44,15 +47,18 @@ export const langChainMessages: Format<BaseMessage> = {
       return step.kind === "keep" ? [original] : changed(original, step.message);
     }),
   readReply: (reply) =>
-    AIMessage.isInstance(reply)
-      ? {
-          messages: [reply],
-          inputTokens: reply.usage_metadata?.input_tokens,
-          cachedInputTokens: reply.usage_metadata?.input_token_details?.cache_read,
-        }
-      : { messages: [] },
+    AIMessage.isInstance(reply) ? { messages: [reply], ...usageOf(reply) } : { messages: [] },
   isByHost: (message) => message.providerOptions?.langchain?.source !== undefined,
 };
+
+export function usageOf({ usage_metadata: usage }: Pick<AIMessage, "usage_metadata">): Usage {
+  return {
+    inputTokens: usage?.input_tokens,
+    outputTokens: usage?.output_tokens,
+    cachedInputTokens: usage?.input_token_details?.cache_read,
+    reasoningTokens: usage?.output_token_details?.reasoning,
+  };
+}
 
 /** Only the provider can read its own summary, so that block goes back as it came. */
 function changed(original: BaseMessage, shown: Message): BaseMessage[] {

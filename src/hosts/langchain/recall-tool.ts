@@ -1,15 +1,13 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { tool, type StructuredToolInterface } from "@langchain/core/tools";
-import * as is from "../../definition/options.js";
 import { DefinitionError } from "../../errors.js";
 import type { Loop } from "../../supervisor/loop.js";
 import type { Session } from "../../supervisor/session.js";
-import { loopOf } from "../harness.js";
 import {
+  loopToSearch,
   RECALL_DESCRIPTION,
   RECALL_NAME,
   recallInput,
-  recallToolOptions,
   runRecall,
   type RecallToolOptions,
 } from "../recall-tool.js";
@@ -21,7 +19,7 @@ export const recallingLoop = new AsyncLocalStorage<Loop>();
 
 /** Lets the agent search its own history. Under `hustleMiddleware` it needs no session. */
 export function recallTool(session?: Session, options?: RecallToolOptions): StructuredToolInterface {
-  const given = session && loopOf(session, is.parseOptions(recallToolOptions, options).loop);
+  const given = session && loopToSearch(session, options);
   const made = tool(
     (input) => {
       const loop = recallingLoop.getStore() ?? given;
