@@ -2,7 +2,7 @@
  * Tells whether evidence still holds. A call that needs only single files is judged by those files'
  * identity. Any other call is run again, and its two results are compared.
  */
-import { lstatSync, realpathSync, statSync } from "node:fs";
+import { lstatSync, realpathSync, type Stats } from "node:fs";
 import { attempt } from "../../support/attempt.js";
 import { sha256 } from "../../support/data.js";
 import type { ToolCall, CallResult, NotedBudget, Observation } from "../protocol.js";
@@ -16,10 +16,10 @@ export function observeFiles(needs: readonly CheckedNeed[]): Observation[] | und
   for (const { need, place } of needs) {
     if (need.kind !== "fs.read" || !place) return undefined;
     const path = place.given;
-    const stats = statOf(path);
+    const { stats, identity } = lookAt(path);
     if (stats?.isDirectory()) return undefined;
     const content = stats?.isFile() && !need.metadataOnly && isFresh(stats) ? contentDigest(path) : undefined;
-    observations.push({ path, identity: identityOf(path), content });
+    observations.push({ path, identity, content });
   }
   return observations;
 }
@@ -41,17 +41,21 @@ export async function stillHold(scope: ToolScope, observations: readonly Observa
   return observations.every(
     (seen) =>
       "call" in seen ||
-      (identityOf(seen.path) === seen.identity &&
+      (lookAt(seen.path).identity === seen.identity &&
         (seen.content === undefined || contentDigest(seen.path) === seen.content)),
   );
 }
 
-/** Of the link too, if it is one. A program can set a file's mtime back, but not its ctime. */
-function identityOf(path: string): string {
-  return [lstatSync, statSync]
-    .map((look) => attempt(() => look(path)))
-    .map((stats) => stats && [stats.dev, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join(" "))
-    .join();
+/** The identity of a link includes that of its target. */
+function lookAt(path: string): { stats: Stats | undefined; identity: string } {
+  const own = attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+  const stats = own?.isSymbolicLink() ? statOf(path) : own;
+  return { stats, identity: [own, stats].map(identityOf).join() };
+}
+
+/** A program can set a file's mtime back, but not its ctime. */
+function identityOf(stats: Stats | undefined): string {
+  return stats ? [stats.dev, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join(" ") : "";
 }
 
 function contentDigest(path: string): string {
