@@ -8,6 +8,7 @@ import { AdmissionError, type HustleError } from "../errors.js";
 import type { Model } from "../inference/model.js";
 import type { JournalRecord } from "../journal/records.js";
 import type { SessionState } from "../journal/session-state.js";
+import type { Turnstile } from "../support/async.js";
 import { isObject } from "../support/data.js";
 
 export interface FacilitySession<Events = object> {
@@ -15,6 +16,8 @@ export interface FacilitySession<Events = object> {
   readonly owner: string | undefined;
   readonly specs: ReadonlyMap<string, HustleSpec>;
   readonly invoke: Invoke;
+  /** Awaited before any work, so that a burst over many sessions does not stall the host. */
+  readonly takeTurn: Turnstile;
   workspace(): string | undefined;
   /** Resolves when the records are durable and are part of `state`. */
   write(records: readonly JournalRecord[]): Promise<void>;

@@ -7,6 +7,7 @@
  */
 import { AdmissionError, type HustleError } from "../errors.js";
 import { fenced } from "../journal/store.js";
+import { turnstile } from "../support/async.js";
 import { wrongOwner } from "./archive.js";
 import type { CloseHooks } from "./close-hooks.js";
 import { Events, type SessionRef } from "./events.js";
@@ -75,7 +76,8 @@ export class ResidentSessions {
   /** Admits no more, and shuts every session down. */
   async shutdown(drain: boolean | undefined): Promise<void> {
     this.#isClosed = true;
-    await Promise.all([...this.#byId.values()].map((resident) => this.#end(resident, drain)));
+    const turn = turnstile();
+    await Promise.all([...this.#byId.values()].map((resident) => this.#end(resident, drain, turn())));
   }
 
   /** Settles with the openings and deletions that are under way. */
@@ -137,10 +139,10 @@ export class ResidentSessions {
   }
 
   /** Never fails. All that a collected session still needs is its `onClose`. */
-  async #end(resident: Resident | undefined, drain?: boolean): Promise<void> {
+  async #end(resident: Resident | undefined, drain?: boolean, turn?: Promise<void>): Promise<void> {
     if (!resident) return;
     const runtime = resident.runtime.deref();
-    if (runtime) return runtime.supervisor.shutdown(drain);
+    if (runtime) return runtime.supervisor.shutdown(drain, turn);
     const report = (error: HustleError) =>
       new Events(resident, this.#services.listeners).emit("fault", error);
     await resident.closeHooks.callAll(report);

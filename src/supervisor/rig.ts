@@ -4,7 +4,7 @@ import { Reviewer } from "../facilities/review/review.js";
 import { Throttles } from "../inference/throttles.js";
 import { boundedStore } from "../journal/bounded-store.js";
 import { RigCapacity } from "../lanes/rig-capacity.js";
-import { ifInTime, ignore } from "../support/async.js";
+import { ifInTime, ignore, turnstile } from "../support/async.js";
 import { Listeners } from "./events.js";
 import { ResidentSessions } from "./resident-sessions.js";
 import { parseRigOptions, type RigOptions, type RigSettings } from "./rig-options.js";
@@ -99,6 +99,7 @@ function servicesFor(settings: RigSettings): RigServices {
     },
     pool,
     throttles: new Throttles(),
+    turnstile: turnstile(),
     reviewer: new Reviewer(settings.review, pool, settings.evidence.secrets),
     listeners: new Listeners(),
   };

@@ -11,7 +11,7 @@ import type { AuditRecord, HustleStarted, JournalRecord } from "../journal/recor
 import { loadWholeHistory, readHistory } from "../journal/replay.js";
 import { JournalWriter } from "../journal/writer.js";
 import type { LaneOptions } from "../lanes/lane.js";
-import { ignore } from "../support/async.js";
+import { ignore, type Turnstile } from "../support/async.js";
 import { Activity } from "./activity.js";
 import { CloseHooks } from "./close-hooks.js";
 import { Events, type Listeners, type SessionEvents } from "./events.js";
@@ -25,6 +25,7 @@ export interface RigServices extends RigSettings {
   readonly lanes: Record<Participation, LaneOptions>;
   readonly pool: EvidencePool;
   readonly throttles: Throttles;
+  readonly turnstile: Turnstile;
   readonly reviewer: Reviewer;
   readonly listeners: Listeners;
 }
@@ -83,6 +84,7 @@ export class SessionRuntime {
       state,
       owner,
       specs: rig.specs,
+      takeTurn: rig.turnstile,
       invoke: this.supervisor.invoke,
       write: (records) => this.journal.write(records),
       emit: (name, event) => this.events.emit(name, event),

@@ -78,13 +78,20 @@ export class Supervisor extends Actor<SupervisorMessage> {
     return { sessionId: this.#context.sessionId, state: this.#state, lanes };
   }
 
-  /** Idempotent, and never fails. A call without `drain` cuts short an earlier one with it. */
-  shutdown(drain = false): Promise<void> {
+  /**
+   * Idempotent, and never fails. A call without `drain` cuts short an earlier one with it. One of many sessions
+   * closes at once, and cancels when its `turn` comes.
+   */
+  shutdown(drain = false, turn?: Promise<void>): Promise<void> {
+    const cancel = () => {
+      this.send({ type: "cancel" });
+      this.send({ type: "drain" });
+    };
     if (drain) this.send({ type: "finish" });
     else if (this.#isAdmitting) {
       this.send({ type: "close" });
-      this.send({ type: "cancel" });
-      this.send({ type: "drain" });
+      if (turn) void turn.then(cancel);
+      else cancel();
     }
     return this.#stopped.promise;
   }

@@ -77,3 +77,19 @@ export function paced() {
     },
   };
 }
+
+/** Starting or canceling so many runs takes a few milliseconds. */
+const CALLERS_PER_TURN = 64;
+
+export type Turnstile = () => Promise<void>;
+
+/** Spreads a crowd over turns of the event loop, in the order of its arrival. */
+export function turnstile(): Turnstile {
+  let opening = Promise.resolve();
+  let callers = 0;
+  return () => {
+    if (callers > 0 && callers % CALLERS_PER_TURN === 0) opening = opening.then(breathe);
+    callers++;
+    return opening;
+  };
+}

@@ -134,6 +134,7 @@ export class Compactor {
 
   async #run(key: string, attempt: Attempt, signal: AbortSignal | undefined): Promise<CompactResult> {
     try {
+      await this.#scope.session.takeTurn();
       const { version } = this.#scope.loop.conversation;
       const isInVain = this.#inVain?.key === key && this.#inVain.version === version;
       const result = await (isInVain

@@ -71,7 +71,8 @@ export class Reviewer {
   }
 
   async #decide(review: Case): Promise<Ruling> {
-    const { loop, signal } = review;
+    const { session, loop, signal } = review;
+    await session.takeTurn();
     await Promise.all([loop.settled(), loop.root.settled()]);
     review.findings = await findingsOn(review);
     if (signal?.aborted) throw aborted(signal);
