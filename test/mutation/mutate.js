@@ -1,8 +1,9 @@
-// Which faults would no test notice? npm run mutate -- [FOLDER or FILE in src...] [--sample N] [--seed S]
+// Which faults would no test notice? npm run mutate -- [FOLDER or FILE in src...] [--sample N] [--seed S] [--slow]
 import { createHash } from "node:crypto";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative, sep } from "node:path";
+import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { transformWithOxc } from "vite";
 import { BaseSequencer, startVitest } from "vitest/node";
@@ -15,7 +16,20 @@ const SUITES = [
     /^(actors|lanes)\/|^supervisor\/supervisor\.ts/,
     ["tree/invocations", "tree/supervision", "tree/", "inference/replies"],
   ],
-  [/^supervisor\//, ["supervisor/", "tree/", "conversation/", "facilities/context"]],
+  [
+    /^supervisor\//,
+    [
+      "supervisor/",
+      "tree/",
+      "conversation/",
+      "facilities/context",
+      "facilities/review-record",
+      "facilities/recall",
+      "hosts/ai-sdk-calls",
+      "hosts/objection",
+      "facilities/repeat",
+    ],
+  ],
   [
     /^conversation\//,
     [
@@ -24,17 +38,20 @@ const SUITES = [
       "supervisor/fork",
       "facilities/compaction",
       "facilities/keeping",
+      "facilities/context",
       "facilities/review-brief",
+      "facilities/review-rules",
     ],
   ],
-  [/^facilities\/review\//, ["facilities/review", "conversation/histories"]],
+  [/^facilities\/review\/rules\//, ["rules/", "facilities/review"]],
+  [/^facilities\/review\//, ["facilities/review", "conversation/answers", "conversation/histories"]],
   [/./, ["tree/", "facilities/", "inference/", "hosts/"]],
 ];
 const SLOW_TESTS = ["**/*.property.test.ts", "**/crowds.test.ts", "**/eviction.test.ts"];
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { sample: { type: "string" }, seed: { type: "string", default: "1" } },
+  options: { sample: { type: "string" }, seed: { type: "string", default: "1" }, slow: { type: "boolean" } },
 });
 const sample = Number(values.sample ?? Infinity);
 if (!(sample >= 1)) throw new Error(`--sample must be a number of mutants, not "${values.sample}"`);
@@ -57,10 +74,16 @@ const ids = new Set(
     .map(({ id }) => id),
 );
 
+const standInPool = fileURLToPath(new URL("pool.js", import.meta.url));
+
 /** Serves the instrumented source in place of the built file, so nothing on disk changes. */
 const plugin = {
   name: "mutants",
   enforce: "pre",
+  resolveId(path, importer) {
+    const isPool = path.endsWith("/evidence/pool.js") && relative(standInPool, importer) !== "";
+    return isPool ? standInPool : undefined;
+  },
   async load(path) {
     const file = relative("dist", path).replaceAll(sep, "/").replace(/\.js$/, ".ts");
     if (!modules.has(file)) return undefined;
@@ -78,7 +101,7 @@ class InSuiteOrder extends BaseSequencer {
 
 const scratch = mkdtempSync(join(tmpdir(), "hustle-mutation-"));
 const env = { MUTANTS: join(scratch, "mutants.json"), MUTATION_LOG: join(scratch, "log.jsonl") };
-Object.assign(process.env, env);
+Object.assign(process.env, env, { MUTATION_SLOW: values.slow ? "1" : "" });
 writeFileSync(env.MUTANTS, JSON.stringify([...ids]));
 writeFileSync(env.MUTATION_LOG, "");
 const problems = [];
