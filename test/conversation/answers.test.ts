@@ -2,6 +2,7 @@
 import { assessment } from "hustle-runtime/testing";
 import { expect, test } from "vitest";
 import { assistant, call, result, tool, user } from "../support/messages.js";
+import { briefOf } from "../support/reviews.js";
 import { gate, heldAt, LS, testSession } from "../support/rig.js";
 
 const PUSH = { toolName: "bash", input: { command: "git push" } };
@@ -41,6 +42,37 @@ test.each([
     [[...no("a"), ...asked("b", true, { isAutomatic: true })]],
     "refused",
   ],
+  [
+    "a denial of a call whose neighbour was approved",
+    [
+      [
+        assistant(call("a", PUSH.input), call("b"), request("b")),
+        tool(response("b", true), result("a", DENIED)),
+      ],
+    ],
+    "refused",
+  ],
+  [
+    "a denial under the id of another call that was approved",
+    [[assistant(call("a"), request("a", { isAutomatic: true })), tool(response("a", true)), ...denied("a")]],
+    "refused",
+  ],
+  [
+    "a refusal, an approval, and a rewind to just after that",
+    [
+      [...no("a"), ...yes("b"), user("On.")],
+      [...no("a"), ...yes("b")],
+    ],
+    "approved",
+  ],
+  [
+    "a refusal, an approval, and a rewind to just before that",
+    [
+      [...no("a"), ...yes("b")],
+      [...no("a"), yes("b")[0]],
+    ],
+    "refused",
+  ],
   ["two refusals and an approval between them", [[...no("a"), ...yes("b"), ...no("c")]], "refused"],
   [
     "a refusal and an approval, both stored again",
@@ -70,6 +102,26 @@ test.each([
   const { session, loop } = await testSession();
   for (const history of histories) await loop.sync(history);
   expect((await session.reviewPermission(PUSH)).reason).toBe(reason);
+});
+
+const blocked = (id) => asked(id, false, { isAutomatic: true });
+test.each([
+  ["each of two refusals of one deed", [[...no("a"), ...no("b")]], ["userRefused", "userRefused"]],
+  ["the harness's denial once, however often it is stored", [blocked("a"), [], blocked("a")], ["blocked"]],
+  ["no approval that was rewound", [yes("a"), []], []],
+])("the reviewer is shown %s", async (_, histories, events) => {
+  const { session, loop, model } = await testSession();
+  for (const history of histories) await loop.sync(history);
+  await session.reviewPermission(LS);
+  const answers = briefOf(model.calls[0]).history.filter((event) => !event.agentCalled);
+  expect(answers.map((event) => Object.keys(event)[0])).toEqual(events);
+});
+
+test("a denial by the harness does not end a person's always", async () => {
+  const { session, loop } = await testSession();
+  await session.recordAnswer(PUSH, { approved: true, always: true });
+  await loop.append(blocked("a"));
+  expect((await session.reviewPermission(PUSH)).rule).toBe("always");
 });
 
 test("a subagent's rewind withdraws no approval of its root's", async () => {
@@ -115,6 +167,47 @@ test("the reviewer is shown no call and no question that was rewound", async () 
   await session.reviewPermission(LS);
   expect(model.calls[0].text).toContain("KEPT?");
   expect(model.calls[0].text).not.toContain("GONE");
+});
+
+const long = `Never push, ${"not ever, ".repeat(10)}please.`;
+test.each([
+  [
+    "a question explains only the first message after it",
+    [[assistant("Push?"), user("Wait."), user("Yes.")]],
+    [{ agentSaid: "Push?", user: "Wait." }, { user: "Yes." }],
+  ],
+  [
+    "a reply that the host reshapes is still the last question",
+    [
+      [assistant("Push?"), user("No."), assistant("Tag?")],
+      [{ role: "assistant", content: "Push?" }, user("No."), assistant("Tag?"), user("Yes.")],
+    ],
+    [
+      { agentSaid: "Push?", user: "No." },
+      { agentSaid: "Tag?", user: "Yes." },
+    ],
+  ],
+  [
+    "words that were lost and are said again are shown once",
+    [[user(long), assistant("Fine.")], [user("Hi.")], [user("Hi."), assistant("Hello."), user(long)]],
+    [{ user: "Hi." }, { agentSaid: "Hello.", user: long }],
+  ],
+  [
+    "a no that was lost is not replaced by a no to another question",
+    [
+      [assistant("Push?"), user("No.")],
+      [assistant("Tag?"), user("No.")],
+    ],
+    [
+      { agentSaid: "Push?", restrictingUser: "No." },
+      { agentSaid: "Tag?", user: "No." },
+    ],
+  ],
+])("%s", async (_, histories, history) => {
+  const { session, loop, model } = await testSession();
+  for (const given of histories) await loop.sync(given);
+  await session.reviewPermission(LS);
+  expect(briefOf(model.calls[0]).history).toEqual(history);
 });
 
 test("a fork from the very start keeps the words that were out of sight", async () => {

@@ -82,6 +82,16 @@ test.each([
   ["several turns that are missing", [chat(0, 1, 2, 3), chat(0, 3)], "left 2-6"],
   ["a deleted turn", [chat(0, 1, 2), chat(0, 2)], "deleted 2-4"],
   ["a window that is opened again", [chat(0, 1, 2), chat(2), chat(0, 1, 2)], "held 0-4"],
+  [
+    "calls that come back as the next is pruned",
+    [["x", "y", "z"], ["z"], ["x", "y"]].map((ids) => [u(0), ...ids.flatMap((id) => step(id)), a(0)]),
+    "held 1-5, removed 5-7",
+  ],
+  [
+    "a turn that is missing beside pruned calls",
+    [[...chat(0), ...step("x"), ...chat(1, 2)], chat(0, 1, 2), chat(0, 2)],
+    "left 4-6",
+  ],
   ["pruned calls", [tools, [u(0), a(0), u(1)]], "removed 1-5"],
   ["pruned calls that come back", [tools, [u(0), a(0), u(1)], tools], "held 1-5"],
   [
@@ -112,6 +122,24 @@ test.each([
     ],
     "removed 2-3, edit 1",
   ],
+  [
+    "another approval in the place of one",
+    [
+      [...step("x"), tool(approval)],
+      [...step("x"), tool({ ...approval, approvalId: "q" })],
+    ],
+    "rewind to 2, add 1",
+  ],
+  [
+    "an empty reply in the place of a call",
+    [
+      [u(0), step("x")[0]],
+      [u(0), assistant({ type: "reasoning", text: "Hm." })],
+    ],
+    "rewind to 1, add 1",
+  ],
+  ["an input that is no object", [step("x", "ls"), step("x", "")], "rewind to 0, add 2"],
+  ["a string for its one text part", [[user([text("Go.")])], [user("Go.")]], "edit 0"],
   ["an approval that is gone", [[...step("x"), tool(approval)], step("x")], "rewind to 2"],
   ["a reply that was cut short", [long, long.with(1, assistant(`Start ${prose(50)}…`))], "edit 1"],
   [
@@ -150,6 +178,14 @@ test.each([
   expect(await synced(...histories)).toEqual({ stored, view: histories.at(-1) });
 });
 
+test("a system message that was rewound is not shown again beside a summary", async () => {
+  const { session, loop } = await testSession({ compaction: { keepRecentTokens: 0 } });
+  await loop.sync([u(0), system("S"), a(0)]);
+  await loop.sync([u(0), assistant(prose(9000)), u(1)]);
+  await session.compact();
+  expect(loop.messages).toMatchObject([{ summary: true }, { role: "assistant" }, u(1)]);
+});
+
 test("an empty message is no difference, and no provider is sent it", async () => {
   expect((await synced(chat(0, 1), chat(0, 1).toSpliced(1, 0, assistant()))).stored).toBe("");
   const { view } = await synced([u(0), assistant(), a(0), u(1), assistant(""), u(2)]);
@@ -177,16 +213,19 @@ test("a plan keeps the caller's own objects, old and new", async () => {
   }
 });
 
-test("a summary is shown only while the host has some of what it stands for", async () => {
-  const history = [u(0), assistant(prose(9000)), ...chat(1), u(2)];
-  const { session, loop } = await testSession({ compaction: { keepRecentTokens: 0 } });
-  await loop.sync(history);
-  await session.compact();
-  await loop.sync(history.slice(2));
-  expect(loop.messages[0].summary).toBe(true);
-  await loop.sync([u(2)]);
-  expect(loop.messages).toEqual([u(2)]);
-});
+test.each([[[]], [[system("S")]]])(
+  "a summary is shown only while the host has some of what it stands for (%#)",
+  async (start) => {
+    const history = [u(0), assistant(prose(9000)), ...chat(1), u(2)];
+    const { session, loop } = await testSession({ compaction: { keepRecentTokens: 0 } });
+    await loop.sync([...start, ...history]);
+    await session.compact();
+    await loop.sync([...start, ...history.slice(2)]);
+    expect(loop.messages[start.length].summary).toBe(true);
+    await loop.sync([...start, u(2)]);
+    expect(loop.messages).toEqual([...start, u(2)]);
+  },
+);
 
 test("a long change is stored in records that each fold within a turn", async () => {
   const history = chat(...Array(1100).keys());

@@ -1,11 +1,13 @@
 /** What a view keeps, drops and adds so that providers take it, and what its size rests on. */
 import { generateText } from "ai";
-import { compactionHustle, memoryStore } from "hustle-runtime";
+import { compactionHustle, createHarness, memoryStore } from "hustle-runtime";
 import { scriptedModel } from "hustle-runtime/testing";
 import { describe, expect, test, vi } from "vitest";
+import { plainFormat } from "../support/formats.js";
 import {
   assistant,
   call,
+  labelsIn,
   prose,
   result,
   system,
@@ -44,6 +46,67 @@ test("an abandoned call is closed, after its neighbour's result, and the AI SDK 
   const view = loop.messages;
   await loop.sync(view);
   expect(loop.messages).toEqual(view);
+});
+
+test("an abandoned call is closed after all the results of its reply", async () => {
+  const results = [tool(result("a", "A")), tool(result("b", "B"))];
+  const { loop } = await testSession({
+    messages: [assistant(call("a"), call("b"), call("c")), ...results, user("On.")],
+  });
+  expect(loop.messages.slice(1, 4)).toMatchObject([...results, { content: [{ toolCallId: "c" }] }]);
+});
+
+test.each([
+  ["mistral-large", "user assistant tool tool assistant user"],
+  ["gpt-5", "user assistant tool tool user"],
+])("%s is sent a user's message after results as: %s", async (modelId, roles) => {
+  const { session } = await testSession({ model: scriptedModel(SUMMARY, { modelId }) });
+  const results = [tool(result("a", "A")), tool(result("b", "B"))];
+  const history = [user("Go."), assistant(call("a"), call("b")), ...results, user("Stop.")];
+  const harness = createHarness(session, { format: plainFormat });
+  const { view } = await harness.send(history, (sent) => ({ view: sent, message: assistant("Fine.") }));
+  expect(rolesOf(view)).toBe(roles);
+});
+
+test("a system message that the host has dropped is not kept above the summary", async () => {
+  const { loop } = await compacted([system("Be terse."), ...workLog()]);
+  await loop.sync(workLog());
+  expect(loop.messages[0].summary).toBe(true);
+});
+
+test("a result that was clipped to fit clips no later one", async () => {
+  const big = (id, length) => [assistant(call(id)), tool(result(id, prose(length)))];
+  const { loop } = await testSession({
+    contextWindow: 10_000,
+    messages: [user("Go."), ...big("a", 100_000)],
+  });
+  expect(JSON.stringify(await loop.context())).toContain("clipped");
+  await loop.append(big("b", 100_000));
+  expect(loop.messages.at(-1)).toEqual(big("b", 100_000)[1]);
+});
+
+describe("the user's words in a summary", () => {
+  const summaryOf = async (texts) => {
+    const turns = texts.flatMap((text) => [user(text), assistant("Done.")]);
+    const messages = [...turns, ...toolSteps(20), assistant("Done."), user("Next.")];
+    return (await compacted(messages, undefined, { contextWindow: 20_000 })).view[0].content;
+  };
+
+  test("come with no notice when all fit", async () => {
+    expect(await summaryOf(["One.", "Two."])).not.toContain("left out");
+  });
+
+  test("are the first and the newest, and the rest are counted", async () => {
+    const summary = await summaryOf(Array.from({ length: 100 }, (_, at) => `<${at}> ${prose(400)}`));
+    const labels = labelsIn(summary);
+    expect([labels[0], labels.at(-1)]).toEqual(["<0>", "<99>"]);
+    expect(summary).toContain(`[${100 - labels.length} of the user's 100 earlier messages are left out`);
+  });
+
+  test("leave room for the others if the first is overlong, and pass over one in the middle", async () => {
+    const texts = [`<0> ${prose(30_000)}`, "<1>", `<2> ${prose(30_000)}`, "<3>"];
+    expect(labelsIn(await summaryOf(texts))).toEqual(["<0>", "<1>", "<3>"]);
+  });
 });
 
 describe("reasoning from before a compaction", () => {
@@ -159,6 +222,28 @@ describe("a provider's count", () => {
     const before = loop.tokens;
     loop.reportUsage({ inputTokens });
     expect([Math.round(before / 10_000), loop.tokens]).toEqual([6, before]);
+  });
+
+  test.each([0.7, 1.5])(
+    "that is %f times the estimate scales a view that grows or shrinks",
+    async (factor) => {
+      const { loop } = await testSession();
+      const tokensAt = async (steps) => (await loop.sync(workLog(steps)), loop.tokens);
+      const [small, large] = [await tokensAt(10), await tokensAt(40)];
+      loop.reportUsage({ inputTokens: Math.round((await tokensAt(20)) * factor) });
+      expect((await tokensAt(10)) / small).toBeCloseTo(factor, 2);
+      expect((await tokensAt(40)) / large).toBeGreaterThanOrEqual(factor - 0.01);
+      expect(loop.tokens / large).toBeLessThanOrEqual(Math.max(1, factor) + 0.01);
+    },
+  );
+
+  test("with no context() before it is for the view as it is", async () => {
+    const { loop } = await testSession({ messages: workLog(10) });
+    await loop.context();
+    loop.reportUsage({ inputTokens: loop.tokens });
+    await loop.append(toolSteps(10, { from: 10 }));
+    loop.reportUsage({ inputTokens: 6000 });
+    expect(loop.tokens).toBe(6000);
   });
 
   test("is for the view that context() gave, whoever has read the messages since", async () => {

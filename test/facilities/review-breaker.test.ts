@@ -15,6 +15,8 @@ const reasons = async (session, count = 1) =>
     ({ reason }) => reason,
   );
 
+const constantly = (model) => () => model;
+
 /** The reason of a third review, each in a session of its own, as on a server. */
 async function thirdOf(rig, open = {}) {
   for (const _ of [1, 2]) await reasons(await rig.openSession(open));
@@ -67,6 +69,19 @@ test("one owner's 403s on a shared model are that owner's", async () => {
   const { rig } = testRig({ script: () => (key.getStore() ? httpError(403) : assessment()), ...options });
   expect(await key.run("revoked", () => thirdOf(rig, { owner: "a" }))).toBe("breaker");
   expect(await reasons(await rig.openSession({ owner: "b" }))).toEqual(["approved"]);
+});
+
+test.each([
+  ["a refused key of a fixed model counts over all sessions", scriptedModel(httpError(401)), "breaker"],
+  [
+    "one from a function counts for its session alone",
+    constantly(scriptedModel(httpError(401))),
+    "unavailable",
+  ],
+  ["empty answers count", scriptedModel(""), "breaker"],
+  ["malformed answers count", scriptedModel("Sure!"), "breaker"],
+])("with no owners, %s", async (_, model, reason) => {
+  expect(await thirdOf(testRig({ model, ...options }).rig)).toBe(reason);
 });
 
 test.each([
