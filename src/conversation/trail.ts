@@ -28,11 +28,8 @@ export class Trail {
   add(entry: Entry, nextOrder: () => number): void {
     const { position, message } = entry;
     this.#noteText(entry);
-    const parts = partsOf(message);
-    if (message.role === "tool" && parts.some(({ type }) => type === "tool-result")) {
-      this.lastResultAt = position;
-    }
-    for (const call of parts) {
+    if (hasResult(entry)) this.lastResultAt = position;
+    for (const call of partsOf(message)) {
       if (call.type === "tool-call") this.calls.push({ position, order: nextOrder(), call });
     }
     if (this.calls.length <= MOST_CALLS) return;
@@ -51,7 +48,7 @@ export class Trail {
   /** `remaining` is the whole history after a rewind. */
   rewind(remaining: readonly Entry[]): void {
     this.calls = this.calls.filter(({ position }) => position < remaining.length);
-    this.lastResultAt = remaining.findLastIndex(({ message }) => message.role === "tool");
+    this.lastResultAt = remaining.findLastIndex(hasResult);
     const last = remaining.findLast((entry) => entry.origin === "user" || hasAgentText(entry));
     this.#lastText = last && hasAgentText(last) ? last : undefined;
   }
@@ -60,6 +57,11 @@ export class Trail {
     if (entry.origin === "user") this.#lastText = undefined;
     else if (hasAgentText(entry)) this.#lastText = entry;
   }
+}
+
+/** A tool message may hold only an approval, of a call that has yet to run. */
+function hasResult({ message }: Entry): boolean {
+  return message.role === "tool" && message.content.some(({ type }) => type === "tool-result");
 }
 
 function hasAgentText({ message }: Entry): boolean {
