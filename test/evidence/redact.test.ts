@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
-import { redact, withoutCutUrl } from "../../src/evidence/workspace/redact.js";
+import { redact, withoutCutSecret } from "../../src/evidence/workspace/redact.js";
+import { redactedEnd, redactedText } from "../../src/facilities/review/redacted.js";
 
 const fullLines = Array.from({ length: 12 }, (_, at) =>
   createHash("sha384").update(String(at)).digest("base64"),
@@ -58,12 +59,31 @@ test.each([
 test.each(["https://bot:HUSH", "postgres://app:HUSH/HU", String.raw`postgres:\/\/app:HUSH`])(
   "%s, cut short before its @, loses its credentials",
   (url) => {
-    expect(withoutCutUrl(`see ${url}`)).toMatch(/^see \w+:\\?\/\\?\/$/);
+    expect(withoutCutSecret(`see ${url}`)).toMatch(/^see \w+:\\?\/\\?\/$/);
   },
 );
 
 test("a cut URL that has reached its path stays", () => {
-  expect(withoutCutUrl("http://localhost:4873/pa")).toBe("http://localhost:4873/pa");
+  expect(withoutCutSecret("http://localhost:4873/a/pa")).toBe("http://localhost:4873/a/");
+});
+
+const SECRET = "a1B2c3D4e5F6".repeat(3);
+
+test.each([
+  `ghp_${SECRET} `,
+  `{"t":"ghp_${SECRET}"},`,
+  `password="${SECRET}"\n`,
+  `https://bob:${SECRET}@example.com/ `,
+  `-----BEGIN PRIVATE KEY-----\n${`${SECRET.repeat(2)}\n`.repeat(40)}-----END PRIVATE KEY-----\n`,
+])("no cut shows a part of a secret, however much the masks shrink the text (%#)", (line) => {
+  for (let shift = 0; shift < 64; shift++) {
+    const padding = " ".repeat(shift);
+    const text = `start ${padding}${line.repeat(20_000 / line.length)}${padding} end`;
+    const [clipped, end] = [redactedText(text, 4096), redactedEnd(text, 1200)];
+    expect(clipped + end).not.toMatch(/a1B2|c3D4|e5F6/);
+    expect(clipped).toMatch(/^start [^]* end$/);
+    expect(end).toMatch(/^…[^]* end$/);
+  }
 });
 
 /** Made here, so that this file holds nothing that a scanner would take for a credential. */

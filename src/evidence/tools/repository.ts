@@ -5,7 +5,7 @@ import { devNull } from "node:os";
 import { pause } from "../../support/async.js";
 import { ownVitals } from "../vitals.js";
 import { EvidenceMiss } from "../workspace/miss.js";
-import { withoutCutUrl } from "../workspace/redact.js";
+import { withoutCutSecret } from "../workspace/redact.js";
 import { findGit } from "./find-git.js";
 
 const MAX_LISTING_BYTES = 4 << 20;
@@ -112,7 +112,7 @@ export class Repository {
       const [status] = (await once(child, "close")) as [number | null];
       this.#signal.throwIfAborted();
       const text = Buffer.concat(chunks).subarray(0, maxBytes).toString();
-      if (bytes > maxBytes) return { text: withoutCutUrl(text), truncated: true };
+      if (bytes > maxBytes) return { text: withoutCutSecret(text), truncated: true };
       // With no complaint, 1 is how git says "none found".
       if (status !== 0 && (status !== 1 || complaint)) {
         throw new EvidenceMiss(`git failed: ${complaint.split("\n")[0]}`);

@@ -4,7 +4,7 @@ import { headWithinBytes } from "../../transcript/text.js";
 import { accessRefused, contentOf, isGranted } from "./access.js";
 import { EvidenceMiss } from "./miss.js";
 import { locateReadable, secretRefused } from "./paths.js";
-import { holdsPrivateKey, LOOKAHEAD_BYTES, redact, withoutCutUrl } from "./redact.js";
+import { holdsPrivateKey, LOOKAHEAD_BYTES, redact, withoutCutSecret } from "./redact.js";
 
 export const DEFAULT_READ_BYTES = 1 << 20;
 /** Enough to find a NUL or a key's header, however small the caller's bound. */
@@ -46,7 +46,7 @@ export function readRawText(real: string, maxBytes: number): FileText {
   }
   const truncated = bytes.length < size;
   const text = utf8.decode(bytes);
-  return { text: truncated ? withoutCutUrl(text) : text, truncated, size };
+  return { text: truncated ? withoutCutSecret(text) : text, truncated, size };
 }
 
 export function readHead(real: string, maxBytes: number): { bytes: Buffer; size: number } {

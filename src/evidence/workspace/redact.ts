@@ -24,6 +24,8 @@ const URL_USER = new RegExp(
   "g",
 );
 const CUT_URL_USER = new RegExp(`(${SCHEME_END})(?:[^\\s/]*|${LOGIN})$`);
+/** Any longer start of a token has its shape already. */
+const CUT_WORD = /(?<![\w.~-])[\w.~-]{1,128}$/;
 const URL_TEXT = new RegExp(`${SCHEME_END}[^\\s"'<>]+`, "g");
 const URL_TOKEN = /([?&;][\w-]{0,30}(?:token|key|pass|passwd|password|pwd|secret|sig|signature)=)([^&;]+)/gi;
 
@@ -42,9 +44,22 @@ export function redact(text: string): string {
   return safe;
 }
 
-/** For text that was cut short: its last word may be a URL whose "@" was lost, which `redact` would miss. */
-export function withoutCutUrl(text: string): string {
-  return text.replace(CUT_URL_USER, "$1");
+/** For text that was cut short. Its end may be the start of a token, or a URL whose "@" was lost, which `redact` would miss. */
+export function withoutCutSecret(text: string): string {
+  return text.replace(CUT_URL_USER, "$1").replace(CUT_WORD, "");
+}
+
+/**
+ * At most the last `length` characters, redacted. A secret is known by what comes before it, so this keeps only what is
+ * the same when more is read. Reading more is not enough, since masks may shrink all of that to nothing.
+ */
+export function redactedTail(text: string, length: number): string {
+  const far = redact(text.slice(-length - LOOKAHEAD_BYTES));
+  if (text.length <= length + LOOKAHEAD_BYTES) return far.slice(-length);
+  const near = redact(text.slice(-length));
+  let from = near.length;
+  while (from > 0 && near[from - 1] === far.at(from - 1 - near.length)) from--;
+  return near.slice(from);
 }
 
 function withoutKey(block: string, body: string): string {

@@ -1,5 +1,5 @@
 /** The agent's text and data as they may be shown or stored: without secrets, and of a bounded length. */
-import { LOOKAHEAD_BYTES, redact } from "../../evidence/workspace/redact.js";
+import { LOOKAHEAD_BYTES, redact, redactedTail, withoutCutSecret } from "../../evidence/workspace/redact.js";
 import { clipData, clipMark, clipMiddle } from "../../transcript/text.js";
 
 const SHORT_STRING = 100;
@@ -11,14 +11,14 @@ export function redactedText(text: string, length: number): string {
   const room = length + 2 * LOOKAHEAD_BYTES;
   if (text.length <= room) return clipMiddle(redact(text), length);
   const half = Math.floor(length / 2);
-  const head = redact(text.slice(0, room / 2)).slice(0, half);
-  const tail = redact(text.slice(-room / 2)).slice(-half);
+  const head = redact(withoutCutSecret(text.slice(0, room / 2))).slice(0, half);
+  const tail = redactedTail(text, half);
   return `${head}\n${clipMark(text.length - 2 * half)}\n${tail}`.toWellFormed();
 }
 
 export function redactedEnd(text: string, length: number): string {
-  const safe = redact(text.slice(-length - LOOKAHEAD_BYTES)).trim();
-  return safe.length > length ? `…${safe.slice(-length)}`.toWellFormed() : safe;
+  const whole = text.trim();
+  return whole.length > length ? `…${redactedTail(whole, length)}`.toWellFormed() : redact(whole);
 }
 
 /** JSON data keeps its shape if clipping its long strings makes it fit `length`, and is otherwise text. */
