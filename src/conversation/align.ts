@@ -1,12 +1,13 @@
 /** Finds a host's messages among ours. Both keep their order, and the host may have left any of ours out. */
 import { paced } from "../support/async.js";
 import { textOf } from "../transcript/message.js";
-import { isHeld, type Entry } from "./history.js";
+import { isHeld, isHostsOwn, type Entry } from "./history.js";
 import type { HostHistory } from "./host-history.js";
 import { isEmpty, isTraffic, mayBeSameMessage } from "./likeness.js";
 
 /** So many messages in a row are no coincidence. */
 const CONVINCING_RUN = 3;
+const MAX_REWORDED_RUN = 64;
 
 export interface Pair {
   readonly entry: Entry;
@@ -68,12 +69,25 @@ export async function align(
 
   /** What the host writes itself may change in any way, and so may what it has changed again and again. */
   function isReworded(at: number, their: number): boolean {
-    const { message, origin, position } = ours[at]!;
+    const { message, position } = ours[at]!;
     const index = indexes[their]!;
     if (message.role === "system") return host.roleAt(index) === "system";
-    if (!isReplaced(at, their)) return false;
-    if (message.role === "user" && origin === "host") return host.origin(index) === "host";
-    return keepsChanging(position) || mayBeSameMessage(message, host.message(index));
+    if (!isHostsOwn(ours[at]!)) {
+      return (
+        isReplaced(at, their) && (keepsChanging(position) || mayBeSameMessage(message, host.message(index)))
+      );
+    }
+    // Several in a row may change at once.
+    for (let run = 0; run < MAX_REWORDED_RUN && areHostsOwn(at + run, their + run); run++) {
+      if (isReplaced(at + run, their + run)) return true;
+    }
+    return false;
+  }
+
+  function areHostsOwn(at: number, their: number): boolean {
+    const [entry, index] = [ours[at], indexes[their]];
+    if (!entry || index === undefined || !isHostsOwn(entry)) return false;
+    return entry.message.role === host.roleAt(index) && host.origin(index) === "host";
   }
 
   /** Looks where the message most likely is, and only then everywhere. */
@@ -85,6 +99,7 @@ export async function align(
       if (pace.isDue()) await pace.breathe();
     }
     if (held < ours.length && isReworded(held, their)) return held;
+    if (from < held && isHostsOwn(ours[from]!) && isReworded(from, their)) return from;
     // What was pruned may be back. Were that not tried first, each such message would cost a pass over all.
     if (from < held && pairs.length > 0 && pairsUp(from, their) && goesOn(from, their)) return from;
     for (const wantsHeld of [true, false]) {

@@ -3,7 +3,7 @@ import type { Message } from "../transcript/message.js";
 import { noteAnswers } from "./answers.js";
 import { Authority } from "./authority.js";
 import type { Consent } from "./consent.js";
-import { History, isHeld, type Entry } from "./history.js";
+import { History, isHeld, isHostsOwn, type Entry } from "./history.js";
 import { patched } from "./patch.js";
 import { stayingOf } from "./pins.js";
 import type {
@@ -115,6 +115,14 @@ export class Conversation {
     return applied ? shrunk(entry, applied) : entry.message;
   }
 
+  /** What each compaction has made of `entry`. A host may hand back a view that a later one has replaced. */
+  everShown(entry: Entry): Message[] {
+    const { position } = entry;
+    return this.#applied
+      .filter(({ compaction, reasoningFrom }) => compaction.cut <= position && position < reasoningFrom)
+      .flatMap((applied) => shrunk(entry, applied) ?? []);
+  }
+
   /** Whether the host has changed the message at `position` again and again, as no user does. */
   keepsChanging(position: number): boolean {
     return this.#replaced.indexOf(position) !== this.#replaced.lastIndexOf(position);
@@ -188,8 +196,10 @@ export class Conversation {
     for (const { from, to, presence, isDeleted } of moves) {
       for (let at = from; at < to; at++) this.#noteWords(this.history.revise(at, { presence }));
       if (presence !== "held") this.consent.toolAnswers.leave(loopId, from, to);
-      // No summarizer may have read a message that was away.
-      if (presence === "held" || isDeleted) this.#voidSummariesOf(from);
+      if (presence !== "held" && !isDeleted) continue;
+      // No summarizer may have read a message that was away. The host's own come and go too often to count.
+      const first = this.history.slice(from, to).find((entry) => !isHostsOwn(entry));
+      if (first) this.#voidSummariesOf(first.position);
     }
     for (const { position, patches } of edits) {
       const entry = this.history.revise(position, {
@@ -247,7 +257,7 @@ export class Conversation {
       kept: this.history.keptBy(compaction),
       pinned: (compaction?.pins ?? []).map((pin) => ({
         pin,
-        entries: [this.history.at(pin.callAt), this.history.at(pin.resultAt)],
+        entries: [this.history.at(pin.callAt), this.history.holderOf(pin.resultAt)],
       })),
       rest: this.history.slice(cut, length),
     });

@@ -9,8 +9,8 @@
  *   another conversation  Rewind that keeps the words, Messages
  */
 import { MESSAGES_PER_TURN, paced } from "../support/async.js";
-import { deepFreeze } from "../support/data.js";
-import { textOf } from "../transcript/message.js";
+import { deepFreeze, sameData } from "../support/data.js";
+import { partsOf, textOf, type Message } from "../transcript/message.js";
 import { isFiller, isSummary } from "./additions.js";
 import { align, type Pair } from "./align.js";
 import type { Batch } from "./batch.js";
@@ -18,7 +18,7 @@ import type { Conversation } from "./conversation.js";
 import { isHeld, type Entry, type History } from "./history.js";
 import type { HostHistory } from "./host-history.js";
 import { isMergedInto, isTraffic } from "./likeness.js";
-import { patchesBetween } from "./patch.js";
+import { patchesBetween, type Patch } from "./patch.js";
 import { stayingOf } from "./pins.js";
 import type { Edit, Move, Revision } from "./records.js";
 import { quoted } from "./summary-message.js";
@@ -63,8 +63,8 @@ export async function diff(
   for (const { entry, index } of pairs) {
     indexes.set(entry.position, index);
     if (pace.isDue()) await pace.breathe();
-    if (host.equals(index, entry.message) || host.equals(index, conversation.shown(entry))) continue;
-    const patches = patchesBetween(entry.message, host.message(index));
+    if (host.equals(index, entry.message)) continue;
+    const patches = changesByHost(entry.message, conversation.everShown(entry), host.message(index));
     if (patches.length > 0) edits.push({ position: entry.position, patches });
   }
   for (const revision of revisions(batch.loopId, moves, edits)) {
@@ -118,6 +118,14 @@ export function* revisions(
     [open, size] = [{ moves: [], edits: [] }, 0];
   }
   if (size > 0) yield { type: "Revision", loopId, ...open };
+}
+
+/** What a view took out of a message is no change of the host's, also where the host has since marked it. */
+function changesByHost(ours: Message, shown: readonly Message[], theirs: Message): Patch[] {
+  const outputsOf = (message: Message) => partsOf(message).map((part) => "output" in part && part.output);
+  const isSource = (version: Message) =>
+    theirs.role === "tool" ? sameData(outputsOf(version), outputsOf(theirs)) : sameData(version, theirs);
+  return patchesBetween(shown.find(isSource) ?? ours, theirs);
 }
 
 /** Where our messages end that the host still has. Clients merge a run of tool messages into its first. */

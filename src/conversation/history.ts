@@ -16,6 +16,11 @@ export function isHeld({ presence }: Entry): boolean {
   return presence === "held";
 }
 
+/** What the host writes itself, such as instructions and reminders. It may change, go and come back at any step. */
+export function isHostsOwn({ message: { role }, origin }: Entry): boolean {
+  return role === "system" || (role === "user" && origin === "host");
+}
+
 /** A conversation's messages. It alone knows which are in memory: summarized ones may be left to the store. */
 export class History {
   /** The entries from position `#base` on, and the earlier ones that a view still shows. */
@@ -41,6 +46,17 @@ export class History {
   at(position: number): Entry {
     const entry = this.#entries[position - this.#base] ?? this.#retained.get(position);
     if (!entry) throw new Error(`there is no message at position ${position}`);
+    return entry;
+  }
+
+  /** The entry that has what was at `position`. Clients merge a run of tool messages into its first. */
+  holderOf(position: number): Entry {
+    let entry = this.at(position);
+    while (entry.presence === "removed" && entry.message.role === "tool") {
+      const before = this.#entries[entry.position - 1 - this.#base];
+      if (before?.message.role !== "tool") break;
+      entry = before;
+    }
     return entry;
   }
 
