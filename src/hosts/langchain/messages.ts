@@ -7,7 +7,10 @@ import {
   type BaseMessage,
   type ContentBlock,
 } from "@langchain/core/messages";
+import { readBlock } from "../../formats/anthropic-blocks.js";
+import { remainsOf } from "../../formats/dialect.js";
 import type { Format } from "../../formats/format.js";
+import { readContent } from "../../formats/openai-content.js";
 import type { Usage } from "../../inference/usage.js";
 import { isObject } from "../../support/data.js";
 import { attachedText } from "../../transcript/attachments.js";
@@ -21,7 +24,6 @@ import {
   type Part,
   type ToolOutput,
 } from "../../transcript/message.js";
-import { isProviderSummary } from "../../transcript/provider-parts.js";
 
 const SEALS = ["signature", "data", "id"];
 const REASONING_BLOCKS = ["reasoning", "thinking", "redacted_thinking", "reasoning_content"];
@@ -33,6 +35,8 @@ const CALL_BLOCKS = [
   "functionCall",
   "input_json_delta",
 ];
+/** The `additional_kwargs` without which Kimi, DeepSeek and Gemini refuse a call. The others repeat the whole reply. */
+const CALL_NEEDS = ["reasoning_content", "__gemini_function_call_thought_signatures__"];
 /** In a `ToolMessage`'s `response_metadata`, it says that a person rejected the call. */
 export const REJECTED = "hustle_rejected";
 
@@ -46,8 +50,12 @@ export const langChainMessages: Format<BaseMessage> = {
       const original = history[step.index]!;
       return step.kind === "keep" ? [original] : changed(original, step.message);
     }),
-  readReply: (reply) =>
-    AIMessage.isInstance(reply) ? { messages: [reply], ...usageOf(reply) } : { messages: [] },
+  readReply(reply) {
+    if (!AIMessage.isInstance(reply)) return { messages: [] };
+    // A provider that runs tools of its own adds up the requests that it made.
+    const isSummed = reply.contentBlocks.some(({ type }) => type === "server_tool_call");
+    return { messages: [reply], ...usageOf(reply), ...(isSummed && { inputTokens: undefined }) };
+  },
   isByHost: (message) => message.providerOptions?.langchain?.source !== undefined,
 };
 
@@ -60,16 +68,21 @@ export function usageOf({ usage_metadata: usage }: Pick<AIMessage, "usage_metada
   };
 }
 
-/** Only the provider can read its own summary, so that block goes back as it came. */
+/** Of a reply, the blocks that the view has left go back as they came, since some only their provider can read. */
 function changed(original: BaseMessage, shown: Message): BaseMessage[] {
-  if (typeof original.content === "string" || !partsOf(shown).some(isProviderSummary)) {
-    return toLangChainMessages(shown);
-  }
-  const isAlone = partsOf(shown).every(isProviderSummary);
-  const content = original.content.filter(({ type }) =>
-    isAlone ? type === "compaction" : !REASONING_BLOCKS.includes(type),
-  );
-  return [new AIMessage({ content, tool_calls: isAlone ? [] : (original as AIMessage).tool_calls })];
+  const written = toLangChainMessages(shown);
+  if (!AIMessage.isInstance(original)) return written;
+  const isLeft = (block: ContentBlock) =>
+    !CALL_BLOCKS.includes(block.type) && remainsOf(partOf(block), shown);
+  const blocks = typeof original.content === "string" ? [] : original.content.filter(isLeft);
+  const kwargs = Object.entries(original.additional_kwargs).filter(([name]) => CALL_NEEDS.includes(name));
+  return [
+    new AIMessage({
+      content: blocks.some(({ type }) => type !== "text") ? blocks : textOf(shown),
+      tool_calls: (written[0] as AIMessage).tool_calls,
+      additional_kwargs: Object.fromEntries(kwargs),
+    }),
+  ];
 }
 
 function fromLangChainMessage(message: BaseMessage): Message {
@@ -116,7 +129,7 @@ function partOf(block: ContentBlock): Part {
       ...(isSigned && { providerOptions: { langchain: { signature: true } } }),
     };
   }
-  if (block.type === "text-plain" || (block.source_type === "text" && block.type === "file")) {
+  if (text && (block.type === "text-plain" || (block.source_type === "text" && block.type === "file"))) {
     return { type: "file", mediaType: "text/plain", data: { type: "text", text } } as unknown as Part;
   }
   if (typeof block.text === "string") return { type: "text", text };
@@ -129,8 +142,19 @@ function partOf(block: ContentBlock): Part {
   }
   const mimeType = String(block.mimeType ?? block.mime_type);
   const mediaType = /image|audio/.exec(`${block.type} ${mimeType}`)?.[0] ?? block.type;
-  const file = { type: "file", mediaType: mimeType, data: block.data } as const;
-  return attachedText(file) === undefined ? { type: "file", mediaType, data: "" } : (file as Part);
+  const file = fileOf(block, mimeType);
+  return attachedText(file) === undefined ? { type: "file", mediaType, data: "" } : file;
+}
+
+/** LangChain passes the vendors' own blocks through. */
+function fileOf(block: ContentBlock, mimeType: string): Part {
+  if (block.type === "document" || block.type === "search_result") return readBlock(block, 0);
+  if (block.file || block.type === "input_file") return readContent([block], 0)[0]!;
+  return {
+    type: "file",
+    mediaType: block.type === "text-plain" ? "text/plain" : mimeType,
+    data: block.data,
+  } as Part;
 }
 
 function outputOf(message: ToolMessage): ToolOutput {
