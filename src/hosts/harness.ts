@@ -103,6 +103,8 @@ export class Harness<HostMessage, Reply = unknown> {
       repeatable: repeat && ((view) => repeatableBy(repeat, format, view)),
       onReply(reply) {
         current.toolCallIds = reply.flatMap(toolCallsOf).map(({ toolCallId }) => toolCallId);
+        // The host may run any of them without a review.
+        for (const id of current.toolCallIds) current.call.toolsAtWork.add(id);
       },
     });
   }

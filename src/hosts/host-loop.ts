@@ -45,6 +45,7 @@ export class HostLoop {
   /** Rejects if `call`, which made the action, has been overtaken, or if an "ask" could not be stored. */
   async review(call: Call | undefined, action: Action, signal: AbortSignal | undefined): Promise<Verdict> {
     call?.requireLatest();
+    call?.toolsAtWork.delete(action?.toolCallId ?? "");
     const verdict = await this.#session.reviewPermission(action, { loop: this.loop, signal });
     call?.requireLatest();
     // This "ask" is not in the journal, so a second review could overrule the person who answers it.

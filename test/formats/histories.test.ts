@@ -94,9 +94,13 @@ describe.each(VENDORS)("$name", (vendor) => {
   test("an overtaken request cannot come back with a reminder, but the user can", async () => {
     const reminder = user("Remember the to-do list.");
     const origin = (message) => (message === reminder ? "host" : "user");
-    const { work, harness, session, create } = await setUp(vendor, { origin });
+    const { work, harness, session, create } = await setUp(vendor, {
+      origin,
+      agent: [WORKING, "Done.", "Done."],
+    });
     const history = await work([user("Go.")], 1);
-    await createHarness(session, { format: vendor.format }).send([user("Do something else.")], create);
+    const newer = createHarness(session, { format: vendor.format, loop: session.loop() });
+    await newer.send([user("Do something else.")], create);
     expect(await rejection(harness.send([...history, reminder], create))).toMatchObject({
       reason: "overtaken",
     });
