@@ -9,7 +9,7 @@ import { safeCut } from "../../transcript/text.js";
 import { ranked } from "./rank.js";
 import { passageAt, placeOf } from "./search-index.js";
 import { Shelf } from "./shelf.js";
-import { locate, phrasesOf } from "./terms.js";
+import { phrasesOf } from "./terms.js";
 import { recallText } from "./text.js";
 
 const MAX_MATCHES = 8;
@@ -87,10 +87,10 @@ export class Recall {
       const { position, offset } = placeOf(row);
       const entry = this.#shelf.at(position)!;
       const text = this.#textOf(entry.message);
-      const place = offset + locate(passageAt(text, offset), phrases);
+      const place = offset + index.locate(passageAt(text, offset), phrases);
       const { part: excerpt, from } = partOf(
         text,
-        Math.min(place - EXCERPT / 3, text.length - EXCERPT),
+        Math.min(place - EXCERPT / 4, text.length - EXCERPT),
         EXCERPT,
       );
       // A file that was read twice would otherwise take two places.

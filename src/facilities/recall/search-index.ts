@@ -17,8 +17,12 @@ const ROW_CHARACTERS = 100;
 /** A phrase that is in more passages than this tells little, and only the newest are scored for it. */
 const MAX_ROWS = 1000;
 
-const SCHEMA = `CREATE VIRTUAL TABLE passages USING fts5(
+/** About a line, ending with a word. */
+const LINE = /[^]{1,100}\S{0,30}/gu;
+
+const TABLE = `USING fts5(
   terms, content='', contentless_delete=1, tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* M*'")`;
+const SCHEMA = `CREATE VIRTUAL TABLE passages ${TABLE}; CREATE VIRTUAL TABLE lines ${TABLE}`;
 
 export class SearchIndex {
   readonly #database = openDatabase();
@@ -29,6 +33,10 @@ export class SearchIndex {
       `SELECT rowid, rank FROM passages WHERE passages MATCH ? ORDER BY rowid DESC LIMIT ${MAX_ROWS}`,
     )
     .raw();
+  readonly #insertLine = this.#database.prepare("INSERT INTO lines(rowid, terms) VALUES (?, ?)");
+  readonly #firstLine = this.#database
+    .prepare<[string], number>("SELECT rowid FROM lines WHERE lines MATCH ? ORDER BY rowid LIMIT 1")
+    .pluck();
   #added = 0;
   #spent = 0;
 
@@ -60,6 +68,20 @@ export class SearchIndex {
     }
     await breathe();
     return hits;
+  }
+
+  /** At most two lines before the first of `phrases` that `passage` has. Only SQLite knows which forms match. */
+  locate(passage: string, phrases: readonly string[]): number {
+    const lines = [...passage.matchAll(LINE)];
+    this.#database.exec("BEGIN");
+    try {
+      for (const [at, { 0: line, index }] of lines.entries()) {
+        this.#insertLine.run(BigInt(index), indexTextOf(line + (lines[at + 1]?.[0] ?? "")));
+      }
+      return phrases.map((phrase) => this.#firstLine.get(`"${phrase}"`)).find((at) => at !== undefined) ?? 0;
+    } finally {
+      this.#database.exec("ROLLBACK");
+    }
   }
 
   close(): void {

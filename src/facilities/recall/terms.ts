@@ -52,12 +52,3 @@ export function phrasesOf(query: string): string[] {
 function unstemmed(terms: readonly string[]): string[] {
   return [...new Set(terms)].filter((term) => /^[a-z]{5,}$/.test(term)).map((term) => term + AS_WRITTEN);
 }
-
-/** Where `text` first has one of `phrases`, tried in their order. */
-export function locate(text: string, phrases: readonly string[]): number {
-  // A phrase has only letters, digits and spaces, so it needs no escaping.
-  const patterns = phrases.map((phrase) =>
-    phrase.replace(AS_WRITTEN, "").replaceAll(" ", String.raw`[\W_]*`),
-  );
-  return patterns.map((pattern) => text.search(new RegExp(pattern, "iu"))).find((place) => place >= 0) ?? 0;
-}
