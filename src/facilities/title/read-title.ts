@@ -9,6 +9,7 @@ const MAX_WORDS = 12;
 
 const PLAIN_FENCE = /^```(text|txt|plaintext|markdown|md|json)?$/i;
 const LABEL = /^[#*\s]*\{?\s*"?title"?\**:/i;
+const WRAPPED = /^(?:"([^"]*)"|'(.*)'|`+([^`]*)`+|[“«](.*)[”»])$/;
 const CODE = /^(```|[{[<]$|<\/?\w+>)/;
 /** How a refusal, a thought or an answer to the user begins. */
 const TALK =
@@ -25,14 +26,21 @@ export function toTitle(output: unknown): string {
     lines.findLast((line) => LABEL.test(line) && !introduces(line)) ??
     lines[introduces(lines[0]) ? 1 : 0] ??
     "";
-  const title = line
-    .replace(LABEL, "")
-    .replace(/^[#*\s"'`“]+/, "")
-    .replace(/("\s*\}|[\s*"'`”.。]+)$/, "");
+  const title = unwrapped(line.replace(LABEL, ""));
   if (title === "") throw new Error("The title is blank");
   const isProse = TALK.test(title) || SECOND_SENTENCE.test(title) || title.split(" ").length > MAX_WORDS;
   if (isProse || (CODE.test(line) && !line.endsWith("```"))) throw new Error("The reply is not a title");
   return shorten(title);
+}
+
+/** A quote goes only with its partner at the other end, since it may belong to a name. */
+function unwrapped(text: string): string {
+  const bare = text.replace(/^(#+\s|[*\s])+|(?<=")\s*\}$|[\s*.。]+$/g, "");
+  const inner =
+    WRAPPED.exec(bare)
+      ?.slice(1)
+      .find((part) => part !== undefined) ?? bare;
+  return inner === text ? text : unwrapped(inner);
 }
 
 function introduces(line = ""): boolean {
