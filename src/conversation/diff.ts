@@ -76,8 +76,10 @@ export async function diff(
   const rewound = history.slice(length);
   const isRelated = covered > 0 || pairs.some(({ entry }) => entry.message.role !== "system");
   if (rewound.length > 0) {
-    // A fixed preamble before each new prompt is no edit.
-    const hasReplyInCommon = covered > 0 || pairs.some(({ entry }) => entry.message.role === "assistant");
+    // A fixed preamble or greeting before each new prompt is no edit.
+    const firstAsked = pairs.findIndex(({ entry }) => entry.origin === "user");
+    const lastReply = pairs.findLastIndex(({ entry }) => entry.message.role === "assistant");
+    const hasReplyInCommon = covered > 0 || (firstAsked >= 0 && lastReply > firstAsked);
     const isByUser =
       mayTakeBack &&
       !moves.some(({ presence, isDeleted }) => presence === "left" || isDeleted) &&

@@ -101,9 +101,10 @@ export class Harness<HostMessage, Reply = unknown> {
       request,
       signal,
       repeatable: repeat && ((view) => repeatableBy(repeat, format, view)),
-      onReply(reply) {
+      onReply: (reply) => {
         current.toolCallIds = reply.flatMap(toolCallsOf).map(({ toolCallId }) => toolCallId);
-        // The host may run any of them without a review.
+        if (!this.#session.hasReviewer) return;
+        // The host may run any of them unreviewed, and the prompt of a subagent must not authorize.
         for (const id of current.toolCallIds) current.call.toolsAtWork.add(id);
       },
     });

@@ -1,7 +1,7 @@
 /** What hosts do with a view or a history, in more than one way at once. */
 import { expect, test } from "vitest";
 import { assistant, call, prose, result, system, tool, user, workLog } from "../support/messages.js";
-import { testSession } from "../support/rig.js";
+import { LS, testSession } from "../support/rig.js";
 
 const mark = { providerOptions: { anthropic: { cacheControl: { type: "ephemeral" } } } };
 
@@ -56,4 +56,15 @@ test("a pin stays when the client merges its result with the approval before it"
   expect(view).toContainEqual(tool(result("a", "PLAN")));
   await loop.sync([user("Go."), asks, tool(approval, result("a", "PLAN")), ...rest]);
   expect(loop.messages).toEqual(view);
+});
+
+test.each([
+  ["a greeting", [assistant("How can I help?")]],
+  ["an exchange of the host's", [note("the date"), assistant("Noted.")]],
+])("prompts that each come alone behind %s take no words back", async (_, preamble) => {
+  const { session, loop, model } = await testSession();
+  await loop.sync([...preamble, user("Never push."), assistant("Fine.")], { origin });
+  await loop.sync([...preamble, user("Ship it.")], { origin });
+  await session.reviewPermission(LS);
+  expect(model.calls[0].text).toContain("Never push.");
 });

@@ -19,6 +19,13 @@ describe.each(VENDORS)("$name", (vendor) => {
     expect(JSON.stringify(loop.messages)).not.toContain("Push it.");
   });
 
+  test("a new chat is taken once the loop is cleared, or if there is no reviewer to mislead", async () => {
+    const { loop, another } = await afterCall();
+    await loop.sync([]);
+    await expect(another()).resolves.toBeDefined();
+    await expect((await afterCall({ hustles: [] })).another()).resolves.toBeDefined();
+  });
+
   test("a request that comes while a person is being asked is no subagent", async () => {
     const { harness, loop, action, another } = await afterCall({ script: assessment({ risk: "critical" }) });
     expect(await harness.review(action)).toMatchObject({ decision: "ask" });
