@@ -7,14 +7,20 @@ const WORD = /pass|pwd|secret|token|key|credential|auth|salt/.source;
 const QUOTE = /(?:\\?["'])?/.source;
 /** In `A=x;B=y`, as in a connection string, the next setting is no part of the value. */
 const VALUE = /(?![=:>{[(])(?:[^\s"'\\;&,]|[;&,](?![\w-]{1,64}=)){1,4096}/.source;
-const SIGN = `${QUOTE}\\]?[ \\t]{0,40}(?::=|=>|[:=])[ \\t]{0,40}${QUOTE}`;
+/** In `password: string = "…"`, the type stands between the name and its literal. */
+const TYPE = /: ?&?(?:[sS]tr(?:ing)?\??|Optional\[str\]) ?=(?= ?\\?["'])/.source;
+const SIGN = `${QUOTE}\\]?[ \\t]{0,40}(?:${TYPE}|:=|=>|[:=])[ \\t]{0,40}${QUOTE}`;
 const SETTING = new RegExp(`((?:${WORD})[\\w-]{0,24})(${SIGN})(${VALUE})`, "gi");
+const VARIABLE = /(?:password|secret|_token|(?:api|access|secret)_key)/.source;
 /** Each has the text that stays, and then the secret. */
 const INTRODUCED = [
   `(--[a-z-]{0,24}(?:password|passphrase|secret|token|api-key)(?: |${QUOTE}, ?(?=\\\\?["']))${QUOTE})(?![-<])`,
   `(\\b(?:docker|podman) login [^\\n;|&]{0,200}?(?<= )-p ${QUOTE})`,
   `(\\bconfigure set [\\w.]{0,64}(?:secret_access_key|session_token) ${QUOTE})`,
   `((?:password|secret|_token|api_key)${QUOTE},\\s{0,40}${QUOTE}value${QUOTE}: ?\\\\?["'])`,
+  `((?:\\bdefine|[gs]etenv|environ\\.(?:get|setdefault))\\( ?${QUOTE}\\w{0,40}${VARIABLE}${QUOTE}, ?\\\\?["'])`,
+  `(\\bENV \\w{0,40}${VARIABLE} ${QUOTE})`,
+  `(:_authToken ${QUOTE})`,
   `(authorization${QUOTE}[:=] ?${QUOTE}(?:bearer|basic|token) )`,
   `(\\bcurl [^\\n;|&]{0,200}?(?<= )(?:-u|--user) ${QUOTE}[^\\s:]{0,64}:)`,
   `(\\b(?:(?:mysql|mariadb)[a-z]{0,8} [^\\n;|&]{0,200}?(?<= )-p|sshpass -p ?)${QUOTE})`,
@@ -29,6 +35,8 @@ const VARIABLE_OR_OPTION = /[A-Z]{3}$|-[a-z-]+$|Password$/;
 /** Paths, addresses, placeholders and constants: what a reviewer needs to see, and no secret. */
 const PLAIN =
   /^(?:[.~]{0,2}\/|[~{[(<%*]|\w+:\/\/|(?:true|false|null|none|undefined)\b|\.+$)|\.(?:com|net|org|io|sh|js|py|json|pem|txt)(?:$|[;&|:/])/i;
+/** One key in 64 starts with a slash. A path starts with a word. */
+const BASE64_WITH_SLASH = /^\/(?![A-Z]?[a-z]*\/)[A-Za-z0-9+/]{31,}={0,2}$/;
 const CALL = /^[\w.]+[([]|\w\((?:$|.{0,64}[,)])/;
 /** A member, an operation or a type such as `Uint8Array`. */
 const EXPRESSION = /^[\w$]+(?:<|[?!]?\.[A-Za-z_])|^[!+&@-]|[\]}]$|^[a-z_]+(?:8|16|32|64|256)[a-z_]*$/i;
@@ -57,5 +65,6 @@ function isSecretSetting(name: string, sign: string, value: string): boolean {
 function mustShow(value: string): boolean {
   const isCommand = (encoding: BufferEncoding) =>
     /^[!-~]{2,} [ -~\n]{2,}$/.test(Buffer.from(value, encoding).toString("latin1"));
-  return PLAIN.test(value) || isCommand("base64") || isCommand("hex");
+  const isPlain = PLAIN.test(value) && !(BASE64_WITH_SLASH.test(value) && looksGenerated(value));
+  return isPlain || isCommand("base64") || isCommand("hex");
 }

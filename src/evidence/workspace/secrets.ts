@@ -43,12 +43,15 @@ export type SecretTest = (name: string) => boolean;
 
 /** `extraFiles` cannot undo a default. */
 export function secretTest(extraFiles: readonly string[]): SecretTest {
+  // macOS may save "é" as two characters, where a pattern has it as one.
+  const extra = extraFiles.map((pattern) => pattern.normalize());
   let matchers: Ignore[] = [];
   let lookups = 0;
-  const isListed = (path: string) => path !== "" && matchers.some((matcher) => matcher.ignores(path));
+  const isListed = (path: string) =>
+    path !== "" && matchers.some((matcher) => matcher.ignores(path.normalize()));
   return (name) => {
     if (lookups++ % LOOKUPS_PER_MATCHER === 0) {
-      matchers = [SECRET_FILES, extraFiles].map((patterns) => gitignore(patterns, { ignorecase: true }));
+      matchers = [SECRET_FILES, extra].map((patterns) => gitignore(patterns, { ignorecase: true }));
     }
     if (isListed(name)) return true;
     return COPY_MARK.test(name) && [COPY_MARK, COPY_SUFFIX].some((mark) => isListed(name.replace(mark, "")));
