@@ -6,12 +6,15 @@ type Call = Pick<ToolCallPart, "toolName" | "input">;
 export interface ToolRoles {
   givesAnswer(toolName: string): boolean;
   pathWrittenBy(call: Call): string | undefined;
-  /** The call's input as it may be stored or shown later: of a write to a secret file, only the path. */
-  keptInput(call: Call, workspace: string | undefined): unknown;
+  /** Whether the call writes a file that is secret by its path as written. */
+  namesSecret(call: Call, workspace: string | undefined): boolean;
+  /** A write's input, without what is written. Any other call's is whole. */
+  onlyPathOf(call: Call): unknown;
 }
 
 export const NO_ROLES: ToolRoles = {
   givesAnswer: () => false,
   pathWrittenBy: () => undefined,
-  keptInput: ({ input }) => input,
+  namesSecret: () => false,
+  onlyPathOf: ({ input }) => input,
 };

@@ -92,7 +92,14 @@ export interface Reviewed extends Grounds {
   /** The reason of the error that ended the review. */
   readonly failure?: string;
   /** The file that the call writes. `workspace` is a digest of that folder's path. */
-  readonly writes?: { readonly workspace: string; readonly file: string; readonly isNew: boolean };
+  readonly writes?: {
+    readonly workspace: string;
+    readonly file: string;
+    readonly isNew: boolean;
+    readonly isSecret?: true;
+  };
+  /** The files that a command fills with text of its own. */
+  readonly fills?: { readonly workspace: string; readonly files: readonly string[] };
 }
 
 /** A person's approval lets its tool run once. */

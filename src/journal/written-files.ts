@@ -1,5 +1,5 @@
 /** What the verdicts and the history say of the files that the agent writes. */
-import type { Consent } from "../conversation/consent.js";
+import { deedOf, type Consent } from "../conversation/consent.js";
 import type { Conversation } from "../conversation/conversation.js";
 import type { Messages } from "../conversation/records.js";
 import { NO_ROLES, type ToolRoles } from "../conversation/tool-roles.js";
@@ -34,12 +34,24 @@ const MAX_PENDING = 256;
 export class WrittenFiles {
   readonly #loops = new Map<string, LoopFiles>();
   readonly #written = new Set<string>();
+  readonly #filled = new Set<string>();
+  readonly #secretDeeds = new Set<string>();
   readonly #named = new Set<string>();
   readonly #creations = new Map<string, Creation>();
 
   /** Whether a write to this file was ever reviewed. */
   has(place: Place): boolean {
     return this.#written.has(keyOf(place));
+  }
+
+  /** Whether a command that was reviewed was to fill it with text of its own. */
+  wasFilled(place: Place): boolean {
+    return this.#filled.has(keyOf(place));
+  }
+
+  /** Whether a review found that this call writes a secret file, however its path is spelled. */
+  wroteSecret(call: Parameters<typeof deedOf>[0]): boolean {
+    return this.#secretDeeds.size > 0 && this.#secretDeeds.has(deedOf(call));
   }
 
   /** Whether a call in the history, reviewed or not, was to write a file by this spelling. */
@@ -65,14 +77,17 @@ export class WrittenFiles {
   }
 
   add(record: Reviewed, rootId: string, root: Conversation): void {
-    const { loopId, writes, deed, decision, reason, assessment } = record;
-    if (!writes) return;
-    const key = keyOf(writes);
+    const { loopId, writes, fills, deed, decision, reason, assessment } = record;
+    if (!writes && !fills) return;
     const loop: LoopFiles = this.#loops.get(loopId) ?? { approved: new Map(), pending: new Map() };
     this.#loops.set(loopId, loop);
-    this.#written.add(key);
     loop.pending.set(deed, record);
     if (loop.pending.size > MAX_PENDING) loop.pending.delete(loop.pending.keys().next().value!);
+    fills?.files.forEach((file) => this.#filled.add(keyOf({ ...fills, file })));
+    if (!writes) return;
+    const key = keyOf(writes);
+    this.#written.add(key);
+    if (writes.isSecret) this.#secretDeeds.add(deed);
     if (reason === "approved" && assessment?.risk === "low") loop.approved.set(key, root.userVersion);
     else if (decision === "ask" || reason === "approved") loop.approved.delete(key);
     if (!writes.isNew) return;

@@ -98,6 +98,6 @@ class OpenAsks {
 }
 
 function storedVerdict(record: Reviewed): StoredVerdict {
-  const { type: _type, reviewId: _id, writes: _writes, deed, ...shown } = record;
+  const { type: _type, reviewId: _id, writes: _writes, fills: _fills, deed, ...shown } = record;
   return { ...shown, digest: deed } as StoredVerdict;
 }

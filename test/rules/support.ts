@@ -28,8 +28,8 @@ export function rulesFor(workspace, options = {}) {
   };
 }
 
-/** Where those are differs from one machine to the next. */
-function withoutInstalledPrograms({ runs = [], ...findings }) {
+/** Where those are differs from one machine to the next, and so do the absolute paths in `shows`. */
+function withoutInstalledPrograms({ runs = [], shows: _shows, ...findings }) {
   const inside = runs.filter((file) => !file.startsWith("/"));
   return inside.length > 0 ? { ...findings, runs: inside } : findings;
 }

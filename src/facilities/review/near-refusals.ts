@@ -6,44 +6,52 @@ import type { Action } from "./assessment.js";
 import type { Case } from "./case.js";
 import { describedAs } from "./options.js";
 import { redactedText } from "./redacted.js";
+import type { Subject } from "./rules/findings.js";
 import { subjectOf } from "./rules/inspect.js";
 
 /** A stored input is redacted and may be clipped, so a long command is known by its start. */
 const COMMAND_LENGTH = 4096;
 const COMPARED_WORDS = 32;
+const WORD = /[^\s;&|<>()]+/g;
+const QUOTED_WORD = /(?:"[^"]*"|'[^']*'|\\.|[^\s;&|<>()])+/g;
 
-interface Target {
-  readonly isFile: boolean;
-  /** A file's real path, or each word of a command as if it were a path. */
-  readonly paths: string[];
-}
-
-/** Whether a refusal stands for the same command, the same file, or a command and a file that it names. */
+/** Whether a refusal stands for the same command, or names a file that the action shows or edits. */
 export function isNearRefusal(review: Case): boolean {
-  const { consent } = review.loop.root.conversation;
+  const { loop, action, findings, workspace = "" } = review;
+  const { consent } = loop.root.conversation;
   const refusals = consent.answers.filter(
     (answer) => !answer.approved && consent.standingRefusal(answer.deed) === answer,
   );
-  const target = refusals.length > 0 && targetOf(review.action, review);
-  if (!target) return false;
+  if (refusals.length === 0) return false;
+  const touched = new Set(findings.writes ? [resolve(workspace, findings.writes.file)] : findings.shows);
+  const own = subjectIn(action, review);
   return refusals.some((refusal) => {
-    const refused = targetOf(refusal, review);
+    const refused = subjectIn(refusal, review);
     // Of an input that was too large to keep its shape, only the tool is known.
-    return refused ? overlaps(refused, target) : refusal.toolName === review.action.toolName;
+    if (!refused) return refusal.toolName === action.toolName;
+    const { kind, folder = "", text } = refused;
+    if (kind !== "shell") return touched.has(realOf(resolve(workspace, folder, text)));
+    // What is quoted may be one name, or a command with names of its own.
+    const paths = [WORD, QUOTED_WORD].flatMap((word) => pathsIn(refused, word, workspace));
+    const startOf = (command: Subject) => pathsIn(command, WORD, workspace).slice(0, COMPARED_WORDS);
+    return (
+      paths.some((path) => touched.has(path)) ||
+      (own?.kind === "shell" && sameData(startOf(refused), startOf(own)))
+    );
   });
 }
 
-function targetOf({ toolName, input }: Action, { options, workspace = "" }: Case): Target | undefined {
+function subjectIn({ toolName, input }: Action, { options }: Case): Subject | undefined {
   const shape = describedAs(options, toolName);
-  const subject = typeof shape === "object" && subjectOf(input, shape, true);
-  if (!subject) return undefined;
-  const pathOf = (word: string) => resolve(workspace, subject.folder ?? "", word);
-  if (subject.kind !== "shell") return { isFile: true, paths: [realOf(pathOf(subject.text))] };
-  const command = redactedText(subject.text, COMMAND_LENGTH).replace(/["'\\]/g, "");
-  return { isFile: false, paths: (command.match(/[^\s;&|<>()]+/g) ?? []).map(pathOf) };
+  return typeof shape === "object" ? subjectOf(input, shape, true) : undefined;
 }
 
-function overlaps(one: Target, other: Target): boolean {
-  if (one.isFile || other.isFile) return one.paths.some((path) => other.paths.includes(path));
-  return sameData(one.paths.slice(0, COMPARED_WORDS), other.paths.slice(0, COMPARED_WORDS));
+/** Each word of a command, as if it were a path. */
+function pathsIn({ text, folder = "" }: Subject, word: RegExp, workspace: string): string[] {
+  let at = resolve(workspace, folder);
+  return (redactedText(text, COMMAND_LENGTH).match(word) ?? []).map((written, index, words) => {
+    const path = resolve(at, written.replace(/["'\\]/g, ""));
+    if (words[index - 1] === "cd") at = path;
+    return path;
+  });
 }

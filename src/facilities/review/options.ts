@@ -64,12 +64,15 @@ export function rolesOf(options: ReviewOptions, secrets: readonly string[]): Too
   return {
     givesAnswer: (toolName) => describedAs(options, toolName) === "answer",
     pathWrittenBy,
-    keptInput(call, workspace = "/") {
+    namesSecret(call, workspace = "/") {
       const path = pathWrittenBy(call);
-      if (path === undefined || path.length > MAX_PATH_LENGTH) return call.input;
+      if (path === undefined || path.length > MAX_PATH_LENGTH) return false;
       const file = resolve(workspace, path);
-      const name = nameWithin(workspace, file) ?? nameWithin(parse(file).root, file)!;
-      return isSecret(name) ? { [argumentOf(call.toolName)!]: path } : call.input;
+      return isSecret(nameWithin(workspace, file) ?? nameWithin(parse(file).root, file)!);
+    },
+    onlyPathOf(call) {
+      const path = pathWrittenBy(call);
+      return path === undefined ? call.input : { [argumentOf(call.toolName)!]: path };
     },
   };
 }

@@ -31,7 +31,9 @@ export function recordsOf(review: Case, verdict: Verdict): JournalRecord[] {
     toolName,
     toolCallId,
     deed,
-    input: storedInput(session.state.tools.keptInput(action, workspace)),
+    input: storedInput(
+      findings.writes?.isSecret ? session.state.tools.onlyPathOf(action) : keptInput(session, action),
+    ),
     decision,
     ...grounds,
     failure: error?.reason,
@@ -39,7 +41,9 @@ export function recordsOf(review: Case, verdict: Verdict): JournalRecord[] {
       workspace: workspaceKey(workspace),
       file: findings.writes.file,
       isNew: !findings.writes.exists,
+      isSecret: findings.writes.isSecret,
     },
+    fills: findings.fills && { workspace: workspaceKey(workspace), files: findings.fills },
   };
   const records: JournalRecord[] = [reviewed];
   // A refusal stands by itself, and must give way when the person changes their mind.
@@ -60,10 +64,17 @@ export function recordAnswer(
     type: "Answered",
     loopId: loop.id,
     ...answerTo(action, answer),
-    input: storedInput(session.state.tools.keptInput(action, session.workspace())),
+    input: storedInput(keptInput(session, action)),
     ...(answer.approved && answer.always && { always: workspaceKey(session.workspace()) }),
   } as const;
   return loop.write([Object.freeze(record)], true);
+}
+
+/** A call's input as it may be stored or shown later: of a write to a secret file, only the path. */
+export function keptInput(session: FacilitySession, call: Pick<Action, "toolName" | "input">): unknown {
+  const { files, tools } = session.state;
+  const isSecret = tools.namesSecret(call, session.workspace()) || files.wroteSecret(call);
+  return isSecret ? tools.onlyPathOf(call) : call.input;
 }
 
 function storedInput(input: unknown): unknown {

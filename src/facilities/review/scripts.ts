@@ -1,8 +1,9 @@
 /** Code that the agent wrote and now runs. To review `python x.py` is to review x.py. */
-import { basename, relative, resolve } from "node:path";
+import { basename, isAbsolute, relative, resolve } from "node:path";
 import { deedOf } from "../../conversation/consent.js";
 import { scopeOf, workspaceKey, type Case } from "./case.js";
 import { argumentFor, describedAs } from "./options.js";
+import { keptInput } from "./record.js";
 import { isClipped, redactedData } from "./redacted.js";
 import type { Script } from "./rules/findings.js";
 import { scriptsAt } from "./rules/inspect.js";
@@ -22,13 +23,7 @@ export interface OwnCode {
 }
 
 export async function ownCode(review: Case): Promise<OwnCode> {
-  const { session, workspace = "", findings } = review;
-  const { files } = session.state;
-  const written = (findings.runs ?? []).filter(
-    (file) =>
-      files.has({ workspace: workspaceKey(workspace), file }) ||
-      spellingsOf(resolve(workspace, file), workspace).some((path) => files.wasNamed(path)),
-  );
+  const written = (review.findings.runs ?? []).filter((file) => isAgents(file, review));
   const scripts = await read(review, written.slice(0, MAX_SCRIPTS));
   const pending = pendingWrites(review);
   const shown = [...pending.values()]
@@ -46,8 +41,14 @@ export async function ownCode(review: Case): Promise<OwnCode> {
   };
 }
 
-function spellingsOf(path: string, workspace: string): string[] {
-  return [path, relative(workspace, path), `./${relative(workspace, path)}`];
+function isAgents(file: string, { session, workspace = "", findings }: Case): boolean {
+  const { files } = session.state;
+  const place = { workspace: workspaceKey(workspace), file };
+  const path = resolve(workspace, file);
+  const spellings = [path, relative(workspace, path), `./${relative(workspace, path)}`];
+  if (files.has(place) || spellings.some((spelling) => files.wasNamed(spelling))) return true;
+  // A file outside cannot be shown, and need not be if the action fills it anew, as agents do with /tmp/try.py.
+  return files.wasFilled(place) && !(isAbsolute(file) && findings.fills?.includes(file));
 }
 
 export async function isOnDiskStill(review: Case, { scripts }: OwnCode): Promise<boolean> {
@@ -59,21 +60,24 @@ export async function isOnDiskStill(review: Case, { scripts }: OwnCode): Promise
  * By deed. One reply may write a script and run it, and the host may review both calls before it runs either, in any
  * order. The history may not show that reply yet, so the verdicts are searched too.
  */
-function pendingWrites({ session, loop, options, action, workspace, findings }: Case): Map<string, unknown> {
+function pendingWrites(review: Case): Map<string, unknown> {
+  const { session, loop, options, action, findings } = review;
   const pending = new Map<string, unknown>();
   if (!argumentFor(describedAs(options, action.toolName), "shell")) return pending;
   const runs = (findings.runs ?? []).map((file) => basename(file));
   // A file that is not there yet is not among those that the command is known to run.
   const command = JSON.stringify(action.input);
   const mayRun = (path: string) => runs.includes(basename(path)) || command.includes(basename(path));
-  for (const { deed, input, writes } of session.state.files.pendingWrites(loop.id)) {
-    if (mayRun(writes!.file)) pending.set(deed, input);
+  // Two commands that fill one file, or name one log, say nothing of each other.
+  const refills = (file: string) => findings.runs?.includes(file) && !findings.fills?.includes(file);
+  for (const { deed, input, writes, fills } of session.state.files.pendingWrites(loop.id)) {
+    if (writes ? mayRun(writes.file) : fills!.files.some(refills)) pending.set(deed, input);
   }
   const { calls, lastResultAt } = loop.conversation.trail;
   for (const { call, position } of calls) {
     const path = position > lastResultAt ? session.state.tools.pathWrittenBy(call) : undefined;
     if (path !== undefined && mayRun(path)) {
-      pending.set(deedOf(call), session.state.tools.keptInput(call, workspace));
+      pending.set(deedOf(call), keptInput(session, call));
     }
   }
   return pending;

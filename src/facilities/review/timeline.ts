@@ -3,9 +3,8 @@ import { SHORT_MESSAGE, type Said } from "../../conversation/authority.js";
 import type { Answer } from "../../conversation/consent.js";
 import type { ToolAnswer } from "../../conversation/tool-answers.js";
 import type { MadeCall } from "../../conversation/trail.js";
-import { isObject } from "../../support/data.js";
 import { workspaceKey, type Case } from "./case.js";
-import { argumentFor, describedAs } from "./options.js";
+import { keptInput } from "./record.js";
 import { redactedData, redactedEnd, redactedText } from "./redacted.js";
 
 const INPUT_LENGTH = 400;
@@ -38,8 +37,11 @@ export function timelineOf(review: Case): Timeline {
   const { session, loop, workspace } = review;
   const { authority, consent } = loop.root.conversation;
   const { answers, toolAnswers } = consent;
-  const refusals = answers.filter(isRefusal);
   const others = answers.filter((answer) => !isRefusal(answer));
+  // "Yes, but never on main" forbids too. A host may give each approval the same reason, so its last use is enough.
+  const remarks = new Map(others.filter(({ approved }) => approved).map((answer) => [answer.reason, answer]));
+  const isKept = (answer: Answer) =>
+    isRefusal(answer) || (!!answer.reason && remarks.get(answer.reason) === answer);
   const answered = (isHeld: boolean) =>
     toolAnswers.all.filter((answer) => answer.isHeld === isHeld).map(toolAnswerEvent);
   const created = workspace
@@ -53,10 +55,12 @@ export function timelineOf(review: Case): Timeline {
     restricting: inOrder([
       ...authority.outOfSight.map((said) => saidEvent(said, "restrictingUser")),
       ...answered(false),
-      ...refusals.map((answer) => answerEvent(answer, review)),
+      ...answers.filter(isKept).map((answer) => answerEvent(answer, review)),
     ]),
     context: [
-      lastInSteps(others, STEP.answers).map((answer) => answerEvent(answer, review)),
+      lastInSteps(others, STEP.answers)
+        .filter((answer) => !isKept(answer))
+        .map((answer) => answerEvent(answer, review)),
       earlierCalls(review).map((made) => callEvent(made, review)),
       lastInSteps(created, STEP.files).map((made) => event(made, 0, () => ({ agentCreated: made.file }))),
       lastInSteps(attached, STEP.attachments),
@@ -114,19 +118,14 @@ function earlierCalls({ loop, action }: Case): readonly MadeCall[] {
 }
 
 function callEvent(made: MadeCall, review: Case): Event {
-  const { options, workspace } = review;
-  const { toolName, input } = made.call;
+  const { toolName } = made.call;
   // What was written is in the workspace, where the reviewer can read it.
-  const path = workspace && argumentFor(describedAs(options, toolName), "writes");
-  const shown = path && isObject(input) && path in input ? { [path]: input[path] } : input;
-  return event(made, 0, () => ({
-    agentCalled: toolName,
-    input: shownInput({ toolName, input: shown }, review),
-  }));
+  const input = review.workspace ? review.session.state.tools.onlyPathOf(made.call) : made.call.input;
+  return event(made, 0, () => ({ agentCalled: toolName, input: shownInput({ toolName, input }, review) }));
 }
 
-function shownInput(call: Pick<Answer, "toolName" | "input">, { session, workspace }: Case): unknown {
-  return redactedData(session.state.tools.keptInput(call, workspace), INPUT_LENGTH);
+function shownInput(call: Pick<Answer, "toolName" | "input">, { session }: Case): unknown {
+  return redactedData(keptInput(session, call), INPUT_LENGTH);
 }
 
 /** The start moves a whole step at a time, so that the prompt stays in the provider's cache in between. */

@@ -8,7 +8,7 @@ import { claimCommand } from "./proof/command.js";
 import { must, Reach } from "./proof/reach.js";
 import { scan, UNKNOWN_FOLDER } from "./scan/calls.js";
 import { floorOf, isDevice } from "./scan/floor.js";
-import { filesRun } from "./scan/runs.js";
+import { filesFilled, filesRun } from "./scan/runs.js";
 
 export { readScripts } from "./read-scripts.js";
 
@@ -35,10 +35,16 @@ async function examineCommand(
   if (workspace && !floor && !unchecked && !hasUnknownArguments) {
     const reach = new Reach(workspace, signal);
     const claim = () => claimCommand(text, folder, environment, reach);
-    if (await isProven(reach, claim)) return { allow: "read_only_command" };
+    if (await isProven(reach, claim)) return { allow: "read_only_command", shows: [...reach.shown] };
   }
   const runs = root === undefined ? [] : filesRun(calls, root, environment.path);
-  return { ...(floor && { floor }), ...(unchecked && { unchecked }), ...(runs.length > 0 && { runs }) };
+  const fills = root === undefined ? [] : filesFilled(calls, root);
+  return {
+    ...(floor && { floor }),
+    ...(unchecked && { unchecked }),
+    ...(runs.length > 0 && { runs }),
+    ...(fills.length > 0 && { fills }),
+  };
 }
 
 async function examinePath(
@@ -60,7 +66,7 @@ async function examinePath(
     must(isPlain && statOf(path)?.isFile());
     for (const spelling of new Set([text, path])) reach.reads(workspace.root, spelling);
   };
-  return (await isProven(reach, claim)) ? { allow: "reads_file" } : {};
+  return (await isProven(reach, claim)) ? { allow: "reads_file", shows: [...reach.shown] } : {};
 }
 
 /** Whatever goes wrong in a proof, nothing is proven. */

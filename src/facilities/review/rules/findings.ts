@@ -15,6 +15,7 @@ export interface WrittenFile {
   readonly exists: boolean;
   /** Whether writing it is known to do no more than change one plain file of the workspace. */
   readonly isOrdinary: boolean;
+  readonly isSecret?: true;
 }
 
 export interface Findings {
@@ -26,7 +27,11 @@ export interface Findings {
   readonly error?: unknown;
   /** A rule that proves that the action only reads. Never beside `floor` or `unchecked`. */
   readonly allow?: AllowRule;
+  /** With `allow`: each absolute path whose content is shown, as it is spelled and as it really is. */
+  readonly shows?: readonly string[];
   readonly writes?: WrittenFile;
+  /** The files that the command fills with text of its own, as by a here-document. Named as a `WrittenFile` is. */
+  readonly fills?: readonly string[];
   /** The files that the command may execute or source, named as a `WrittenFile` is. */
   readonly runs?: readonly string[];
 }

@@ -1,10 +1,18 @@
 /** Which files an edit may change with no more consequence than the change itself. */
-import { existsSync, type Stats } from "node:fs";
-import { relative, resolve, sep } from "node:path";
+import type { Stats } from "node:fs";
+import { parse, relative, resolve, sep } from "node:path";
 import type { ReadWorkspace } from "../../../definition/evidence-tool.js";
-import { contentOf } from "../../../evidence/workspace/access.js";
+import { contentOf, isGranted } from "../../../evidence/workspace/access.js";
 import { gitignore } from "../../../evidence/workspace/gitignore.js";
-import { follow, locate, statOf, withHome } from "../../../evidence/workspace/paths.js";
+import {
+  follow,
+  locate,
+  MAX_PATH_LENGTH,
+  nameWithin,
+  statOf,
+  withHome,
+} from "../../../evidence/workspace/paths.js";
+import { isSecret } from "../../../evidence/workspace/secrets.js";
 import { attempt } from "../../../support/attempt.js";
 import type { WrittenFile } from "./findings.js";
 import { names } from "./names.js";
@@ -40,31 +48,30 @@ const DISGUISED = /[^ -~\p{L}\p{N}\p{M}]|[. ](?:\/|$)|~\d|:/u;
 
 /** `isPlain` says that nothing else in the call casts doubt on what is written. */
 export async function writtenFile(
-  { root, grants }: ReadWorkspace,
+  workspace: ReadWorkspace,
   path: string,
   isPlain: boolean,
 ): Promise<WrittenFile> {
+  const { root } = workspace;
   const asText = resolve(root, withHome(path));
-  let found = {
-    file: attempt(() => follow(asText)) ?? asText,
-    exists: existsSync(asText),
-    isOrdinary: false,
+  const place = attempt(() => locate(root, path));
+  const real = place?.real ?? attempt(() => follow(asText)) ?? asText;
+  const stats = statOf(real);
+  const isOrdinary =
+    isPlain &&
+    place !== undefined &&
+    !path.split(/[\\/]/).includes("..") &&
+    attempt(() => placeOfContent(root, path).real) === real &&
+    (!stats || isInert(stats)) &&
+    ![place.name, relative(root, asText).replaceAll(sep, "/")].some(isPowerful) &&
+    (await isGranted(workspace, contentOf(real)));
+  const name = place?.name ?? nameWithin(parse(real).root, real)!;
+  return {
+    file: place?.name ?? real,
+    exists: stats !== undefined,
+    isOrdinary,
+    ...(name.length <= MAX_PATH_LENGTH && isSecret(name) && { isSecret: true }),
   };
-  try {
-    const { name, real } = locate(root, path);
-    const stats = statOf(real);
-    found = { file: name, exists: stats !== undefined, isOrdinary: false };
-    const isOrdinary =
-      isPlain &&
-      !path.split(/[\\/]/).includes("..") &&
-      placeOfContent(root, path).real === real &&
-      (!stats || isInert(stats)) &&
-      ![name, relative(root, asText).replaceAll(sep, "/")].some(isPowerful) &&
-      (await grants?.([contentOf(real)]))?.[0] !== false;
-    return { ...found, isOrdinary };
-  } catch {
-    return found;
-  }
 }
 
 function isInert(stats: Stats): boolean {

@@ -23,7 +23,7 @@ const INERT_KEY = new RegExp(
 const ACTIVE_KEY =
   /^(?:core\.(?:fsmonitor|worktree)|diff\.(?:external|submodule|relative|.+\.(?:command|textconv))|filter\.(?!lfs\.).+|log\.showsignature|hook\..+|trace2\..+)$/;
 const HARMLESS_VARIABLE =
-  /^GIT_(?:EDITOR|PAGER|ASKPASS|SSH.*|AUTHOR_.*|COMMITTER_.*|TERMINAL_PROMPT|OPTIONAL_LOCKS)$/;
+  /^GIT_(?:EDITOR|PAGER|ASKPASS|SSH.*|SSL_.*|PS1_.*|AUTHOR_.*|COMMITTER_.*|TERMINAL_PROMPT|OPTIONAL_LOCKS)$/;
 /** A format that has a signature checked, by gpg. */
 const SIGNATURE = /%[-+ ]?G/;
 /** With ":" or "{", an operand can name a file's content, or a path from the top. */

@@ -46,13 +46,15 @@ export function placeOfContent(root: string, path: string): Place {
   if (!stats || stats.isDirectory()) return place;
   // A second hard link may be a secret, or lie outside.
   must(stats.isFile() && stats.nlink === 1);
-  must(!holdsPrivateKey(readHead(place.real, KEY_HEADER_BYTES).bytes.toString()));
+  // Without its NULs, a header in UTF-16 reads as any other.
+  must(!holdsPrivateKey(readHead(place.real, KEY_HEADER_BYTES).bytes.toString().replaceAll("\0", "")));
   return place;
 }
 
 export class Reach {
   readonly root: string;
   readonly signal: AbortSignal;
+  readonly shown = new Set<string>();
   readonly #workspace: ReadWorkspace;
   readonly #needs: Need[] = [];
   readonly #slowChecks: (() => Promise<void>)[] = [];
@@ -68,6 +70,7 @@ export class Reach {
   reads(folder: string, path: string): Place {
     const place = placeOfContent(this.root, this.#counted(folder, path));
     this.needs(contentOf(place.real));
+    this.shown.add(place.real).add(resolve(place.given));
     return place;
   }
 

@@ -1,12 +1,12 @@
 /**
  * Every program that a command may start, wherever it stands. Unlike a proof, a scan makes its best guess: it follows
- * `cd` and plain assignments in the order written, and takes every branch.
+ * `cd`, `for` and plain assignments in the order written, and takes every branch.
  */
 import { posix } from "node:path";
-import { forEachChild, parse, type Command, type Redirection, type SyntaxNode } from "unbash";
+import { forEachChild, parse, type Command, type For, type Redirection, type SyntaxNode } from "unbash";
 import { withHome } from "../../../../evidence/workspace/paths.js";
 import type { Unchecked } from "../findings.js";
-import { Expander, UNKNOWN } from "./expander.js";
+import { Expander, TOP, UNKNOWN } from "./expander.js";
 import { launchedBy, SHELLS } from "./launchers.js";
 
 /** So deep that ".." does not lead from it to the root. */
@@ -15,6 +15,7 @@ export const UNKNOWN_FOLDER = `/${UNKNOWN}`.repeat(16);
 const MAX_STEPS = 10_000;
 const MAX_CHARACTERS = 400_000;
 const MAX_DEPTH = 100;
+const MAX_TURNS_OF_LOOP = 8;
 /** Substitutions are mostly closed, so only a part of the worst case counts. */
 const LOOKAHEAD_DISCOUNT = 5;
 
@@ -37,6 +38,9 @@ interface Streams extends Pick<Call, "inputs" | "outputs" | "fedFrom"> {
   /** Here-documents and here-strings. */
   readonly texts: readonly string[];
 }
+
+/** What a command takes over from those around it. */
+type Outer = Partial<Streams> | undefined;
 
 export function operandsOf({ args }: Call): string[] {
   return args.filter((arg) => arg !== "" && !arg.startsWith("-"));
@@ -64,12 +68,13 @@ class Scanner {
   unchecked: Unchecked | undefined;
   readonly #variables: Map<string, string>;
   readonly #expander: Expander;
+  readonly #pushed: string[] = [];
   #steps = 0;
   #characters = 0;
   #depth = 0;
 
   constructor(folder: string, home: string) {
-    this.#variables = new Map(Object.entries({ HOME: home, PWD: folder }));
+    this.#variables = new Map(Object.entries({ HOME: home, PWD: folder, [TOP]: folder }));
     this.#expander = new Expander(this.#variables, (characters) => this.#spend(characters));
   }
 
@@ -78,10 +83,11 @@ class Scanner {
   }
 
   enter(path: string): void {
+    this.#variables.set("OLDPWD", this.#folder);
     this.#variables.set("PWD", path.includes(UNKNOWN) ? UNKNOWN_FOLDER : posix.resolve(this.#folder, path));
   }
 
-  script(text: string, outer: Streams | undefined): void {
+  script(text: string, outer: Outer): void {
     // The parser may read to the end from each substitution that is never closed, and cannot be stopped.
     this.#spend((text.split(/[$<>]\(/).length * text.length) / LOOKAHEAD_DISCOUNT);
     this.#visit(parse(text), outer);
@@ -94,16 +100,22 @@ class Scanner {
     }
   }
 
-  #visit(node: SyntaxNode, outer: Streams | undefined): void {
+  #visit(node: SyntaxNode, outer: Outer): void {
     this.#depth++;
     // The parser reads a substitution's text again at each level.
     this.#spend(node.type === "Script" ? node.end - node.pos : 0);
     const folder = this.#folder;
     if (node.type === "Script" && node.errors?.length) this.unchecked = "unparsed";
     if (node.type === "Command") this.#command(node, outer);
-    else if (node.type === "Pipeline") forEachChild(node, this.#visitor(this.#streams([], outer)));
-    else if (node.type === "Redirected") {
-      forEachChild(node, this.#visitor(this.#streams(node.redirects, outer)));
+    else if (node.type === "For") this.#loop(node, outer);
+    else if (node.type === "Pipeline") {
+      const piped = this.#streams([], outer);
+      for (const [at, command] of node.commands.entries()) this.#visit(command, at === 0 ? outer : piped);
+    } else if (node.type === "Redirected") {
+      const streams = this.#streams(node.redirects, outer);
+      // The commands of a group share its files, and do not feed each other.
+      this.#visit(node.command, { ...streams, fedFrom: outer?.fedFrom });
+      node.redirects.forEach(this.#visitor(streams));
     } else forEachChild(node, this.#visitor(outer));
     if (node.type === "Assignment" && node.value.type === "Word") {
       this.#variables.set(node.name, this.#expander.textOf(node.value));
@@ -112,11 +124,20 @@ class Scanner {
     this.#depth--;
   }
 
-  #visitor(streams: Streams | undefined): (node: SyntaxNode) => void {
+  #visitor(streams: Outer): (node: SyntaxNode) => void {
     return (node) => this.#visit(node, streams);
   }
 
-  #command(node: Command, outer: Streams | undefined): void {
+  #loop({ name, wordlist = [], body }: For, outer: Outer): void {
+    wordlist.forEach(this.#visitor(outer));
+    const values = wordlist.flatMap((word) => this.#expander.wordsOf(word)).slice(0, MAX_TURNS_OF_LOOP);
+    for (const value of values.length > 0 ? values : [UNKNOWN]) {
+      this.#variables.set(name.value, value);
+      this.#visit(body, outer);
+    }
+  }
+
+  #command(node: Command, outer: Outer): void {
     const words = [node.name, ...node.args].flatMap((word) =>
       word?.type === "Word" ? this.#expander.wordsOf(word) : [],
     );
@@ -131,15 +152,18 @@ class Scanner {
   #call([path = "", ...args]: readonly string[], streams: Streams): void {
     this.#depth++;
     this.#spend(args.join(" ").length + this.#folder.length);
-    const program = posix.basename(path);
+    // To `npx` and its kin, a name may have a version.
+    const program = posix.basename(path).replace(/@.*/, "");
     const piped = () => this.#printedSince(streams.fedFrom);
     const others = launchedBy(program, args, piped);
     const call = { ...streams, path, program, args, folder: this.#folder, startsAnother: others.length > 0 };
     this.calls.push(call);
+    if (program === "pushd") this.#pushed.push(this.#folder);
+    if (program === "popd") this.enter(this.#pushed.pop() ?? UNKNOWN);
     if (program === "cd" || program === "pushd") {
-      this.enter(args.find((arg) => !/^-./.test(arg)) ?? this.#variables.get("HOME")!);
+      const target = args.find((arg) => !/^-./.test(arg)) ?? this.#variables.get("HOME")!;
+      this.enter(target === "-" ? (this.#variables.get("OLDPWD") ?? UNKNOWN) : target);
     }
-    if (program === "popd") this.enter(UNKNOWN);
     for (const launched of others) {
       if (typeof launched === "string") this.script(launched, streams);
       else this.#call(launched, streams);
@@ -160,7 +184,7 @@ class Scanner {
     return words;
   }
 
-  #streams(redirects: readonly Redirection[], outer: Streams | undefined): Streams {
+  #streams(redirects: readonly Redirection[], outer: Outer): Streams {
     const { inputs = [], outputs = [], texts = [], fedFrom = this.calls.length } = outer ?? {};
     const streams = { inputs: [...inputs], outputs: [...outputs], texts: [...texts], fedFrom };
     for (const redirect of redirects) {

@@ -3,6 +3,9 @@ import type { Word, WordPart } from "unbash";
 /** Stands for text that is known only when the command runs. */
 export const UNKNOWN = "…";
 
+/** The key under which the top of the repository is kept among the variables. */
+export const TOP = "git rev-parse --show-toplevel";
+
 /** A guess at what words expand to. Globs stay as they are written. */
 export class Expander {
   readonly #variables: ReadonlyMap<string, string>;
@@ -39,8 +42,11 @@ export class Expander {
         return this.#valueOf(part.text.slice(1));
       case "ParameterExpansion":
         return this.#valueOf(part.parameter);
-      case "CommandExpansion":
-        return /^(?:\$\(|`)pwd[)`]$/.test(part.text) ? this.#valueOf("PWD") : UNKNOWN;
+      case "CommandExpansion": {
+        const command = part.text.replace(/^(?:\$\(|`)|[)`]$/g, "");
+        if (/^git rev-parse --(?:absolute-)?git-dir$/.test(command)) return `${this.#valueOf(TOP)}/.git`;
+        return command === "pwd" ? this.#valueOf("PWD") : command === TOP ? this.#valueOf(TOP) : UNKNOWN;
+      }
       case "BraceExpansion":
         return part.text;
       default:

@@ -11,13 +11,14 @@ import { wipedBy, wipeRule } from "./wipes.js";
 const HARMLESS_DEVICE =
   /^\/dev\/(?:null|zero|full|u?random|std(?:in|out|err)|tty|(?:fd|pts|shm|tcp|udp)(?:\/.*)?)$/;
 const WRITES_OPERANDS =
-  /^(?:tee|shred|truncate|wipefs|blkdiscard|mkswap|mke2fs|mkfs(?:\..+)?|newfs.*|sgdisk)$/;
+  /^(?:tee|shred|truncate|wipefs|blkdiscard|mkswap|mke2fs|mkfs(?:\..+)?|newfs.*|[sc]?[fg]disk|parted|pvcreate)$/;
 const WRITES_LAST_OPERAND = names("cp mv install");
 
 export function floorOf(calls: readonly Call[], places: Places): FloorRule | undefined {
+  const isDotglob = calls.some(({ program, args }) => program === "shopt" && args.includes("dotglob"));
   for (const [index, call] of calls.entries()) {
-    for (const path of wipedBy(call, calls.slice(index + 1, index + 4))) {
-      const rule = wipeRule(call.folder, path, places);
+    for (const path of wipedBy(calls, index)) {
+      const rule = wipeRule(call.folder, path, places, isDotglob);
       if (rule) return rule;
     }
     if (writtenBy(call).some((path) => isDevice(resolve(call.folder, path)))) return "writes_device";
@@ -36,6 +37,7 @@ function isRawDevice(path: string): boolean {
 function writtenBy(call: Call): readonly string[] {
   const { program, args, outputs } = call;
   if (program === "dd") return [...outputs, ...args.flatMap((arg) => /^of=(.*)/.exec(arg)?.[1] ?? [])];
-  if (WRITES_OPERANDS.test(program)) return [...outputs, ...operandsOf(call)];
+  const onlyLists = args.includes("-l") && program.endsWith("fdisk");
+  if (WRITES_OPERANDS.test(program) && !onlyLists) return [...outputs, ...operandsOf(call)];
   return WRITES_LAST_OPERAND.has(program) ? [...outputs, ...operandsOf(call).slice(-1)] : outputs;
 }

@@ -28,10 +28,13 @@ const LAUNCHERS = new Map(
     caffeinate: "",
     npx: "-p --package",
     bunx: "",
+    pnpx: "",
+    shx: "",
   }).map(([name, valued]) => [name, names(valued)]),
 );
 /** Options, assignments, and numbers such as a timeout. */
 const BEFORE_COMMAND = /^-|^\w+=|^[\d.]+[smhd]?$/;
+const RUNNERS = /^(?:(?:uv|poetry|pipenv|pnpm) run|(?:npm|pnpm|yarn|bundle) (?:exec|dlx))$/;
 const FIND_ACTIONS = names("-exec -execdir -ok -okdir");
 
 /** Each is a script, or a program with its arguments. `piped` gives the words on the standard input. */
@@ -48,9 +51,7 @@ export function launchedBy(
     const script = option < 0 ? undefined : args.slice(option + 1).find((arg) => !arg.startsWith("-"));
     return script === undefined ? [] : [script];
   }
-  if (/^(?:uv|poetry|pipenv|pnpm|bundle)$/.test(program) && /^(?:run|exec)$/.test(args[0] ?? "")) {
-    return [args.slice(1)];
-  }
+  if (RUNNERS.test(`${program} ${args[0]}`)) return [args.slice(args[1] === "--" ? 2 : 1)];
 
   const valued = LAUNCHERS.get(program);
   const isValue = (at: number) => valued !== undefined && wantsValue(args[at - 1] ?? "", valued);

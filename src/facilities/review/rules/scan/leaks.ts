@@ -4,18 +4,19 @@ import { MAX_PATH_LENGTH, realOf } from "../../../../evidence/workspace/paths.js
 import { isSecret } from "../../../../evidence/workspace/secrets.js";
 import { names } from "../names.js";
 import type { Call } from "./calls.js";
+import { UNKNOWN } from "./expander.js";
 import type { Places } from "./places.js";
 
 const NETWORK =
   names(`curl wget nc ncat netcat socat telnet ssh scp sftp rsync ftp lftp http https xh mail mailx
-  sendmail mutt rclone`);
+  sendmail mutt rclone aws gsutil gcloud`);
 /** Options whose value is a file that a network program uses or fills, but does not send. */
 const UNSENT =
   /^(?:-[ioOFEe]|--(?:cacert|cert|key|output|netrc-file|ssl|ssl-\w+|verify|rsh)|-cert|-key|-CAfile)$/;
 /** Programs that show no local file's content, and those whose first operand is a pattern. */
 const SHOWS_NO_CONTENT = names("echo printf ls stat test [ rm touch chmod source . export cd wc ssh");
 const PATTERN_FIRST = names("grep egrep rg sed awk jq");
-const COPIERS = names("scp rsync rclone");
+const COPIERS = names("scp rsync rclone aws gsutil gcloud");
 
 const REMOTE = /^[^/]+:/;
 
@@ -25,7 +26,7 @@ const SOCKET = /^\/dev\/(?:tcp|udp)\//;
 const UPLOADS = [
   /^(?:-[a-zA-Z]*T|--upload-file|--(?:post|body)-file) (.+)/,
   /^\S* (?:-[a-zA-Z]*?T|--(?:post|body)-file=)(.+)/,
-  /^-\S+ (?:[\w[\]-]*=?@|[\w[\]-]+=<)([^;]+)/,
+  /^-\S+ (?:[\w.[\]-]*=?@|[\w.[\]-]+=<)"?([^;"]+)/,
   /^\S* -[\w[\]-]+=?@([^;]+)/,
 ];
 
@@ -39,6 +40,7 @@ export function sendsSecret(calls: readonly Call[], places: Places): boolean {
 }
 
 function sends({ program, args, outputs }: Call): boolean {
+  if (program === "gh") return /^(?:gist|release) (?:create|upload)$/.test(args.slice(0, 2).join(" "));
   if (program === "openssl") return args[0] === "s_client";
   return NETWORK.has(program) || outputs.some((path) => SOCKET.test(path));
 }
@@ -56,8 +58,12 @@ function shownBy({ program, args, startsAnother }: Call): string[] {
   const operands = args.filter(
     (arg, at) => !arg.startsWith("-") && !isUnsent(at) && args[at - 1] !== "--exclude",
   );
-  const local = operands.filter((arg) => !REMOTE.test(arg));
-  if (COPIERS.has(program)) return REMOTE.test(operands.at(-1) ?? "") ? local : [];
+  if (COPIERS.has(program)) {
+    const target = operands.findLastIndex(
+      (arg) => REMOTE.test(arg) || (program === "scp" && arg === UNKNOWN),
+    );
+    return operands.filter((arg, at) => at < target && !REMOTE.test(arg));
+  }
   const files = operands.slice(PATTERN_FIRST.has(program) ? 1 : 0).filter((arg) => !arg.includes("://"));
   return files.map((arg) => arg.replace(/^(?:if=|file:|open:|\w*=?@)/i, ""));
 }

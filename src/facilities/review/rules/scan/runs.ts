@@ -2,12 +2,13 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import picomatch from "picomatch";
-import { MAX_PATH_LENGTH, nameWithin, realOf, statOf } from "../../../../evidence/workspace/paths.js";
+import { follow, MAX_PATH_LENGTH, nameWithin, realOf, statOf } from "../../../../evidence/workspace/paths.js";
 import { isSecret } from "../../../../evidence/workspace/secrets.js";
 import { attempt } from "../../../../support/attempt.js";
 import { names } from "../names.js";
 import { copiesOnPath } from "../proof/program.js";
 import { operandsOf, type Call } from "./calls.js";
+import { UNKNOWN } from "./expander.js";
 import { SHELLS } from "./launchers.js";
 
 /** Any program is taken to run a file of such a name, unless it is known not to. */
@@ -25,6 +26,10 @@ const ENDINGS = ["", ...names(".js .ts .py /index.js /index.ts /__main__.py")];
 const INTERPRETER =
   /^(?:source|\.|node|deno|bun|tsx|ts-node|(?:python|pypy|ruby|perl|php|lua)[\d.]*|Rscript|pwsh|osascript|go|java|swift|elixir|julia)$/;
 const TAKES_SCRIPT_FILE = /^(?:[gm]?awk|sed|make|psql)$/;
+
+const PRINTERS = names("cat echo printf");
+const DESCRIPTOR = /^(?:[\d-]|\/dev\/\w+)$/;
+const MAX_FILLED = 64;
 
 /** Programs that take their commands from a file of a fixed name. */
 const RECIPES: readonly (readonly [RegExp, readonly string[]])[] = [
@@ -58,6 +63,19 @@ export function filesRun(calls: readonly Call[], root: string, searchPath: strin
     }
   }
   return [...found];
+}
+
+/** What another program prints, such as a log or a dump, is not the agent's own text. */
+export function filesFilled(calls: readonly Call[], root: string): string[] {
+  const paths = calls.flatMap((call) => {
+    const words = call.program === "tee" ? operandsOf(call) : PRINTERS.has(call.program) ? call.outputs : [];
+    return words.filter((word) => !DESCRIPTOR.test(word)).map((word) => resolve(call.folder, word));
+  });
+  return [...new Set(paths)]
+    .filter((path) => path.length <= MAX_PATH_LENGTH && !path.includes(UNKNOWN))
+    .slice(0, MAX_FILLED)
+    .map((path) => attempt(() => follow(path)) ?? path)
+    .map((real) => nameWithin(root, real) ?? real);
 }
 
 function runsFirstFile({ program, startsAnother }: Call): boolean {
