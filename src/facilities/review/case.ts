@@ -25,6 +25,8 @@ export interface Case {
   readonly signal: AbortSignal | undefined;
   /** Empty until the rules have looked at the action. */
   findings: Findings;
+  /** Present if a rule might allow the action: the real path of each file that a tool was refused. */
+  refusedFiles?: ReadonlyMap<string, string>;
   /** The verdict that has been handed to the journal last. */
   recorded?: Verdict;
 }

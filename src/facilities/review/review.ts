@@ -12,6 +12,7 @@ import { Breaker } from "./breaker.js";
 import { isSettling, scopeOf, snapshotAction, type Case, type Ruling } from "./case.js";
 import { REVIEW } from "./definition.js";
 import { judge } from "./judge.js";
+import { locateRefusedFiles } from "./near-refusals.js";
 import { describedAs, rolesOf, type ReviewOptions } from "./options.js";
 import { recordsOf } from "./record.js";
 import type { Findings } from "./rules/findings.js";
@@ -75,6 +76,8 @@ export class Reviewer {
     await session.takeTurn();
     await Promise.all([loop.settled(), loop.root.settled()]);
     review.findings = await findingsOn(review);
+    const { allow, writes } = review.findings;
+    if (allow || writes?.isOrdinary) review.refusedFiles = await locateRefusedFiles(review);
     if (signal?.aborted) throw aborted(signal);
     return ruleOn(review) ?? judge(review, this.#breaker);
   }

@@ -1,7 +1,7 @@
 /** The rules, on an evidence worker: first the floor, then a proof that the action only reads. */
 import { resolve } from "node:path";
 import type { EvidenceBindings, ReadWorkspace } from "../../../definition/evidence-tool.js";
-import { statOf } from "../../../evidence/workspace/paths.js";
+import { realOf, statOf } from "../../../evidence/workspace/paths.js";
 import type { Findings, Subject } from "./findings.js";
 import { writtenFile } from "./ordinary.js";
 import { claimCommand } from "./proof/command.js";
@@ -22,6 +22,10 @@ export function examine(
 ): Promise<Findings> {
   const workspace = subject.hasWorkspace ? readWorkspace : undefined;
   return (subject.kind === "shell" ? examineCommand : examinePath)(subject, workspace, signal);
+}
+
+export function realPaths(paths: string[]): string[] {
+  return paths.map(realOf);
 }
 
 async function examineCommand(

@@ -52,6 +52,10 @@ export function scriptsAt(files: string[], toolName: string, scope: InspectionSc
   return onWorker("readScripts", files, toolName, scope);
 }
 
+export function realPathsOf(paths: string[], toolName: string, scope: InspectionScope): Promise<string[]> {
+  return onWorker("realPaths", paths, toolName, scope);
+}
+
 function onWorker<Result>(
   name: string,
   input: unknown,
