@@ -61,14 +61,18 @@ export function compile<Matcher>(build: () => Matcher): Matcher {
 
 let timed: { script: Script; context: Context } | undefined;
 
-/** A model's pattern can backtrack for ever, and only `vm` can interrupt a regular expression. */
-export function withinTimeLimit<Result>(match: () => Result): Result {
+/**
+ * A model's pattern can backtrack for ever, and only `vm` can interrupt a regular expression. Its limit also runs
+ * while a busy machine keeps the thread waiting, so one miss is not held against the pattern.
+ */
+export function withinTimeLimit<Result>(match: () => Result, isLastTry = false): Result {
   timed ??= { script: new Script("match()"), context: createContext() };
   timed.context.match = match;
   try {
     return timed.script.runInContext(timed.context, { timeout: MATCH_TIME_LIMIT_MS }) as Result;
   } catch (error) {
     if (codeOf(error) !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    if (!isLastTry) return withinTimeLimit(match, true);
     throw new EvidenceMiss("That pattern takes too long to match; use a simpler one");
   } finally {
     timed.context.match = undefined;
