@@ -16,7 +16,8 @@ const hustles = [
   permissionReviewHustle({ evidence: { tools: [...standardEvidenceTools, slow, ...misbehaving] } }),
 ];
 const actionOf = (call) => JSON.parse(call.prompt[1].content[0].text).action;
-const options = { hustles, hustleLimits: { workerDrainTimeoutMs: 600 }, evidence: { workers: 1 } };
+// A recheck may have to wait for several workers to be found stuck, and for others to start.
+const options = { hustles, hustleLimits: { finalizationTimeoutMs: 100_000 }, evidence: { workers: 1 } };
 const read = { calls: [use("read_file", { path: "a" })] };
 
 test.each(misbehaving.map(({ name }) => name))(
@@ -108,7 +109,8 @@ test.each(["is canceled", "loses its worker"])("git does not outlive a run that 
   if (fate === "loses its worker") await session.reviewPermission({ toolName: "t", input: "spin" });
   controller.abort();
   await verdict;
-  expect(await living()).toEqual([]);
+  // Left alone, git would wait for ever. Killed, it is listed until the system gives it a turn in which to die.
+  await vi.waitFor(async () => expect(await living()).toEqual([]), 60_000);
   await pipe.close();
 });
 

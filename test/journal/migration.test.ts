@@ -2,13 +2,12 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { statSync } from "node:fs";
 import { createInterface } from "node:readline";
-import { setImmediate } from "node:timers/promises";
 import { memoryStore } from "hustle-runtime";
 import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
 import { boundedStore } from "../../dist/journal/bounded-store.js";
 import { deleteInactive } from "../../dist/journal/delete-inactive.js";
-import { projectRoot } from "../support/files.js";
+import { projectRoot, script } from "../support/files.js";
 import { user } from "../support/messages.js";
 import { rejection, testSession } from "../support/rig.js";
 import { describeEachOldStore } from "./format-1/stores.js";
@@ -106,41 +105,45 @@ describeEachOldStore((load, kind) => {
     expect(updatedAt > migrated.updatedAt).toBe(true);
   });
 
-  /** Each resolves while a migration has begun and cannot yet have ended. */
-  const midMigration = {
-    // With this many sessions, the new index spills into the WAL long before it is committed.
-    async sqlite({ location, run }, start) {
-      await run(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1500000)
-        INSERT INTO sessions (id, created_at, epoch, length) SELECT 'z' || (10000000 + i), '', 0, 0 FROM n`);
-      start();
-      while (!statSync(`${location}-wal`, { throwIfNoEntry: false })?.size) await setImmediate();
+  /** Each kills a process whose migration has reached its last statement. */
+  const killInMigration = {
+    // With so small a cache, the new index spills into the WAL before it is committed.
+    async sqlite({ location, run }) {
+      await run(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
+        INSERT INTO sessions (id, created_at, epoch, length) SELECT 'z' || i, '', 0, 0 FROM n`);
+      const outcome = await script(`
+        import Sqlite from "better-sqlite3";
+        import { openSqliteFile } from "./dist/journal/stores/sqlite-file.js";
+        const { pragma } = Sqlite.prototype;
+        Sqlite.prototype.pragma = function (text, options) {
+          if (text.startsWith("user_version =")) process.kill(process.pid, "SIGKILL");
+          return pragma.call(this.exec("PRAGMA cache_size = 10"), text, options);
+        };
+        openSqliteFile({ path: "${location}", readOnly: false });`);
+      expect(outcome).toEqual({ code: "SIGKILL", stdout: "", stderr: "" });
+      expect(statSync(`${location}-wal`).size).toBeGreaterThan(0);
     },
-    // Its last statement waits for this lock.
-    async postgres({ location, run }, start) {
+    async postgres({ location, run }) {
       const holder = new pg.Client(location).on("error", () => {});
       await holder.connect();
       await holder.query("BEGIN; SELECT FROM hustle_format FOR UPDATE");
-      start();
-      const waiting =
-        "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'";
-      while ((await run(waiting)).length === 0);
-      return async () => {
-        while ((await run(waiting)).length > 0);
-        await holder.end();
-      };
+      const named = `${location}${location.includes("?") ? "&" : "?"}application_name=migrating`;
+      const { child, closed } = inProcess(projectRoot, kind, named, `await store.describe("synced");`);
+      const connections =
+        "SELECT FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'migrating'";
+      while ((await run(`${connections} AND wait_event = 'transactionid'`)).length === 0);
+      child.kill("SIGKILL");
+      expect(await closed).toEqual([null, "SIGKILL"]);
+      // The server finishes what a dead client has sent, so the lock is held until its last connection is gone.
+      while ((await run(connections)).length > 0);
+      await holder.end();
     },
   };
 
   test("is whole after a kill in mid-migration, and migrates the next time", async () => {
     const old = await load();
     const records = await old.run("SELECT * FROM records ORDER BY session, seq");
-    let migrating;
-    const cleanUp = await midMigration[kind](old, () => {
-      migrating = inProcess(projectRoot, kind, old.location, `await store.describe("synced");`);
-    });
-    migrating.child.kill("SIGKILL");
-    expect(await migrating.closed).toEqual([null, "SIGKILL"]);
-    await cleanUp?.();
+    await killInMigration[kind](old);
     expect(await old.version()).toBe(1);
     expect((await old.run("SELECT * FROM sessions LIMIT 1"))[0]).not.toHaveProperty("updated_at");
 

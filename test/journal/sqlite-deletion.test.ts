@@ -67,6 +67,8 @@ test("sessions that share pages leave no copies behind, harm no other, and their
 test("a deletion waits for a reader, while other sessions go on", async () => {
   const { path, store } = await oneSession();
   const finishReading = longReader(path);
+  const clock = vi.spyOn(performance, "now").mockReturnValue(0);
+  onTestFinished(() => clock.mockRestore());
   const deleted = store.delete("s");
   const { epoch } = await store.open("other", create);
   await store.append("other", epoch, 0, [title("meanwhile")]);

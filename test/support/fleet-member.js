@@ -1,6 +1,5 @@
 // One process of a fleet. It takes sessions over at random, keeps writing through handles that may be stale,
 // and prints each outcome. A message holds the position at which its writer believes that it stands.
-import { writeSync } from "node:fs";
 import { defineRig } from "hustle-runtime";
 import { postgresStore } from "hustle-runtime/postgres";
 
@@ -9,7 +8,8 @@ const rig = defineRig({
   loops: [{ name: "assistant", model() {}, contextWindow: 1e6 }],
   store: postgresStore(url),
 });
-const report = (event) => writeSync(1, `${JSON.stringify(event)}\n`);
+const report = (event) =>
+  new Promise((resolve) => process.stdout.write(`${JSON.stringify(event)}\n`, resolve));
 const LANES = 10;
 const MAX_WRITES_PER_LANE = 5000;
 
@@ -22,9 +22,9 @@ async function work(lane) {
       const loop = (await rig.openSession({ id })).loop();
       const content = `${loop.messages.length} from ${name} at ${step}`;
       await loop.append([{ role: "user", content }]);
-      report({ id, content });
+      await report({ id, content });
     } catch (error) {
-      report({ id, failure: error.reason });
+      await report({ id, failure: error.reason });
     }
   }
 }

@@ -1,7 +1,9 @@
 // Leaves one run in flight, then appends numbered messages and prints each count that is acknowledged.
-import { writeSync } from "node:fs";
 import { defineRig, permissionReviewHustle, sqliteStore } from "hustle-runtime";
 import { scriptedModel } from "hustle-runtime/testing";
+
+// Once a slow reader has let the pipe fill, `writeSync` would throw, and `console.log` would lose lines on exit.
+const print = (line) => new Promise((resolve) => process.stdout.write(`${line}\n`, resolve));
 
 let onModelCall;
 const modelCalled = new Promise((resolve) => (onModelCall = resolve));
@@ -19,9 +21,9 @@ const loop = session.loop();
 try {
   for (let count = loop.messages.length, last = count + 100_000; count < last;) {
     await loop.append([{ role: "assistant", content: `${count} ${"x".repeat(5000)}` }]);
-    writeSync(1, `${++count}\n`);
+    await print(++count);
   }
 } catch (error) {
-  console.log(error.reason, error.message);
+  await print(`${error.reason} ${error.message}`);
 }
 process.exit();

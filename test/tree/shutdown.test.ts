@@ -43,7 +43,7 @@ async function runsInEveryState(log) {
     store: { ...store, close: async () => void log.push("store closed") },
     script: (call) => behaviours[/"input":"(\w+)"/.exec(call.text)[1]](call),
     onClose: () => log.push("onClose"),
-    hustleLimits: { blockingConcurrent: 4 },
+    hustleLimits: { blockingConcurrent: 4, workerDrainTimeoutMs: 100_000, finalizationTimeoutMs: 100_000 },
     review: { allowIf: () => true },
   });
   const release = () => [disk, deaf].forEach((held) => held.open());
