@@ -1,4 +1,5 @@
 import { markdownTable } from "markdown-table";
+import { unicodeEscape } from "../support/data.js";
 
 /** Each heading, with the cell that a row has under it. */
 export type Columns<Row> = Record<string, (row: Row) => string | number | undefined>;
@@ -7,7 +8,7 @@ export type Columns<Row> = Record<string, (row: Row) => string | number | undefi
 const ACTIVE = /[\p{Cc}\p{Cs}\u2028\u2029\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/gu;
 
 export function harmless(text: string): string {
-  return text.replace(ACTIVE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return text.replace(ACTIVE, unicodeEscape);
 }
 
 /** JSON escapes only some of those by itself. */

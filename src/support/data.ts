@@ -54,3 +54,8 @@ export function sameData(ours: unknown, theirs: unknown): boolean {
   for (const key in theirs) if (theirs[key] !== undefined && !Object.hasOwn(ours, key)) return false;
   return true;
 }
+
+/** One UTF-16 unit, as JSON escapes it. */
+export function unicodeEscape(unit: string): string {
+  return `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}

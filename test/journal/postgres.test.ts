@@ -41,6 +41,16 @@ describe.skipIf(!postgresServer)("a PostgreSQL store", () => {
     await pool.end();
   });
 
+  test("keeps any text in a database whose encoding lacks it", async () => {
+    const url = await freshDatabase("TEMPLATE template0 ENCODING 'WIN1252' LOCALE 'C'");
+    const { rig } = testRig({ store: postgresStore(url) });
+    const texts = ["café", "\\日本 😀 café"];
+    const sessions = await Promise.all(texts.map(() => rig.openSession()));
+    await Promise.all(sessions.map((session, at) => session.loop().append([user(texts[at])])));
+    const stored = await Promise.all(sessions.map(({ id }) => rig.readSession(id)));
+    expect(stored.map(({ loops }) => loops[0].history[0].content)).toEqual(texts);
+  });
+
   test("refuses a newer format", async () => {
     const url = await freshDatabase();
     await closedAfterTest(postgresStore(url)).describe("s");
@@ -51,8 +61,14 @@ describe.skipIf(!postgresServer)("a PostgreSQL store", () => {
   });
 
   test("lets a script end without shutdown", async () => {
-    const source = `import { postgresStore } from "hustle-runtime/postgres"; console.log((await postgresStore("${await freshDatabase()}").open("s", { create: true })).id);`;
-    expect(await script(source, { timeout: 9000 })).toEqual({ code: 0, stdout: "s\n", stderr: "" });
+    const url = await freshDatabase();
+    await closedAfterTest(postgresStore(url)).describe("s");
+    // Idle connections end by themselves after a while, so an exit alone would prove nothing.
+    const source = `
+      import { postgresStore } from "hustle-runtime/postgres";
+      await postgresStore("${url}").open("s", { create: true });
+      setImmediate(() => setImmediate(() => console.log("kept alive")).unref());`;
+    expect(await script(source)).toEqual({ code: 0, stdout: "", stderr: "" });
   });
 });
 
@@ -76,8 +92,9 @@ async function ownServer() {
     expect(await run(`${postgresPrograms}/${program}`, ["-D", "data", ...args], options)).toMatchObject({
       code: 0,
     });
-  const control = (action) =>
-    call("pg_ctl", "--wait", "--mode=immediate", "--log=log", `--options=-k ${folder} -h ''`, action);
+  // The machine stays up, so syncing adds nothing, and on a busy disk a recovery could outlast the store's patience.
+  const settings = `--options=-k ${folder} -h '' -c fsync=off`;
+  const control = (action) => call("pg_ctl", "--wait", "--mode=immediate", "--log=log", settings, action);
   await call("initdb", "--auth=trust", "--username=postgres", "--no-sync");
   await control("start");
   onTestFinished(() => control("stop"));

@@ -14,9 +14,9 @@ export async function sql(url, text, values?) {
   return client.query(text, values).finally(() => client.end());
 }
 
-export async function freshDatabase() {
+export async function freshDatabase(settings = "") {
   const name = `test_${randomUUID().replaceAll("-", "")}`;
-  await sql(postgresServer, `CREATE DATABASE ${name}`);
+  await sql(postgresServer, `CREATE DATABASE ${name} ${settings}`);
   onTestFinished(() => sql(postgresServer, `DROP DATABASE ${name} WITH (FORCE)`).then(() => {}));
   return Object.assign(new URL(postgresServer), { pathname: name }).href;
 }

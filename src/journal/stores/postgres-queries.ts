@@ -1,4 +1,5 @@
-import { sum } from "../../support/data.js";
+import { codeOf, type StoreError } from "../../errors.js";
+import { unicodeEscape } from "../../support/data.js";
 import { PAGE_LENGTH, type Head } from "../store.js";
 import {
   DELETION_PAGE_LENGTH,
@@ -65,6 +66,10 @@ const DELETE_INACTIVE = `
   DELETE FROM hustle_sessions WHERE key = ANY (ARRAY(SELECT key FROM counted WHERE before < ${DELETION_PAGE_RECORDS}))
   RETURNING id`;
 
+/** A database that is not in UTF-8 lacks some characters. JSON can spell them all in ASCII. */
+const NOT_IN_ENCODING = "22P05";
+const asAscii = (json: string) => json.replace(/[\u0080-\uffff]/g, unicodeEscape);
+
 export function postgresQueries(connection: PostgresConnection): Database {
   return {
     async open(id, create, owner, now) {
@@ -75,19 +80,28 @@ export function postgresQueries(connection: PostgresConnection): Database {
     },
 
     async commit(appends, now) {
-      const lines = appends.flatMap(({ bodies }) => bodies);
-      const values = [
-        appends.map(({ id }) => id),
-        appends.map(({ epoch }) => epoch),
-        appends.map(({ seq }) => seq),
-        appends.map(({ length }) => length),
-        appends.flatMap(({ bodies }, at) => bodies.map(() => at + 1)),
-        appends.flatMap(({ bodies, from }) => bodies.map((_, at) => from + at)),
-        lines.join("\n"),
-        now,
-      ];
-      const bytes = sum(lines, (line) => Buffer.byteLength(line));
-      const heads = await connection.write<{ id: string } & (Head | { epoch: null })>(COMMIT, values, bytes);
+      const send = (lines: string) => {
+        const values = [
+          appends.map(({ id }) => id),
+          appends.map(({ epoch }) => epoch),
+          appends.map(({ seq }) => seq),
+          appends.map(({ length }) => length),
+          appends.flatMap(({ bodies }, at) => bodies.map(() => at + 1)),
+          appends.flatMap(({ bodies, from }) => bodies.map((_, at) => from + at)),
+          lines,
+          now,
+        ];
+        return connection.write<{ id: string } & (Head | { epoch: null })>(
+          COMMIT,
+          values,
+          Buffer.byteLength(lines),
+        );
+      };
+      const lines = appends.flatMap(({ bodies }) => bodies).join("\n");
+      const heads = await send(lines).catch((error: StoreError) => {
+        if (codeOf(error.cause) !== NOT_IN_ENCODING) throw error;
+        return send(asAscii(lines));
+      });
       const byId = new Map(heads.map((head) => [head.id, head.epoch === null ? ("locked" as const) : head]));
       return appends.map(({ id }) => byId.get(id));
     },
