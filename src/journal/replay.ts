@@ -6,7 +6,7 @@ import { weightOf, type JournalRecord } from "./records.js";
 import { corrupt, SessionState, type FoldOptions } from "./session-state.js";
 import type { Store } from "./store.js";
 
-type Reader = Pick<Store, "read">;
+export type Reader = Pick<Store, "read">;
 
 /** A store may answer at once, so a long read gives way to the event loop. */
 export async function* readRecords(

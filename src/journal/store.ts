@@ -1,4 +1,5 @@
 /** The contract that every store keeps. test/journal/store-contract.test.ts is its other half. */
+import { z } from "zod";
 import { StoreError } from "../errors.js";
 import type { JournalRecord } from "./records.js";
 
@@ -56,6 +57,11 @@ export interface Store {
   /** Releases threads and connections. The next call takes them up again, so rigs may share a store. */
   close(): Promise<void>;
 }
+
+/** @internal An id or an owner, which every store keeps unchanged as a key. */
+export const label = z
+  .string("must be a string")
+  .regex(/^[^\p{Cc}\p{Cs}]{1,256}$/u, "must be 1 to 256 characters, with no control characters");
 
 export const PAGE_LENGTH = 256;
 

@@ -4,7 +4,7 @@ import type { Entry } from "../conversation/history.js";
 import type { Origin } from "../conversation/records.js";
 import { StoreError } from "../errors.js";
 import { isAudit, type AuditRecord, type HustleStarted } from "../journal/records.js";
-import { readRecords, replay } from "../journal/replay.js";
+import { readRecords, replay, type Reader } from "../journal/replay.js";
 import type { LoopState } from "../journal/session-state.js";
 import type { SessionInfo, Store } from "../journal/store.js";
 import type { UsageTotal } from "../journal/usage-totals.js";
@@ -45,17 +45,29 @@ export function requireOwner(info: SessionInfo | undefined, owner: string | unde
   if (info && owner !== undefined && owner !== info.owner) throw wrongOwner(info.id);
 }
 
+/**
+ * A store is read by id, and meanwhile the session may be deleted, and its id taken by another owner's. So a page
+ * counts only if the session is still there after it.
+ */
+export function journalOf(store: Store, { id, owner, createdAt }: SessionInfo): Reader {
+  async function requireSame(): Promise<void> {
+    const now = await store.describe(id);
+    if (now?.createdAt !== createdAt || now.owner !== owner) throw notFound(id);
+  }
+  return { read: (_, seq) => store.read(id, seq).finally(requireSame) };
+}
+
 /** Without an `owner`, anyone's session will do. */
-export async function requireSession(store: Store, id: string, owner?: string): Promise<SessionInfo> {
+export async function requireSession(store: Store, id: string, owner?: string) {
   const info = await store.describe(id);
   if (!info) throw notFound(id);
   requireOwner(info, owner);
-  return info;
+  return { info, journal: journalOf(store, info) };
 }
 
 export async function readSession(store: Store, id: string, owner?: string): Promise<StoredSession> {
-  const info = await requireSession(store, id, owner);
-  const state = await replay(store, id, info.length, { wholeHistory: () => true, closedLoops: true });
+  const { info, journal } = await requireSession(store, id, owner);
+  const state = await replay(journal, id, info.length, { wholeHistory: () => true, closedLoops: true });
   return {
     ...info,
     title: state.title?.text,
@@ -96,6 +108,6 @@ export async function* listSessions(store: Store, owner: string | undefined): As
 }
 
 export async function* audit(store: Store, id: string, owner?: string): AsyncGenerator<AuditRecord> {
-  const { length } = await requireSession(store, id, owner);
-  for await (const record of readRecords(store, id, 0, length)) if (isAudit(record)) yield record;
+  const { info, journal } = await requireSession(store, id, owner);
+  for await (const record of readRecords(journal, id, 0, info.length)) if (isAudit(record)) yield record;
 }

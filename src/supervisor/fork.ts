@@ -17,10 +17,13 @@ export interface ForkSource {
   readonly tools: ToolRoles;
 }
 
-/** All its records go in one append. If that fails, the caller deletes the empty session. */
-export async function fork(store: Store, source: ForkSource, forkId: string): Promise<void> {
-  const { length, owner } = await requireSession(store, source.id, source.owner);
-  const state = await replay(store, source.id, length, { wholeHistory: () => true, tools: source.tools });
+/** The owner of the fork, and all that its journal begins with. */
+export async function planFork(store: Store, source: ForkSource) {
+  const { info, journal } = await requireSession(store, source.id, source.owner);
+  const state = await replay(journal, info.id, info.length, {
+    wholeHistory: () => true,
+    tools: source.tools,
+  });
   const roots = [...state.loops.values()].filter(({ opened }) => opened.rootId === undefined);
   const first = roots.find(({ opened }) => opened.name === source.loopName);
   const entries = first ? storedEntries(first.conversation) : [];
@@ -38,6 +41,5 @@ export async function fork(store: Store, source: ForkSource, forkId: string): Pr
     parts.push([{ type: "LoopOpened", loopId, name: opened.name }]);
     parts.push(await recordsOfStart(conversation, end, { sourceId: opened.loopId, loopId }));
   }
-  const head = await store.open(forkId, { create: true, owner });
-  await store.append(forkId, head!.epoch, 0, parts.flat());
+  return { owner: info.owner, records: parts.flat() };
 }

@@ -4,7 +4,7 @@ import { AdmissionError, codeOf } from "../errors.js";
 import { replay } from "../journal/replay.js";
 import type { SessionState } from "../journal/session-state.js";
 import type { Store } from "../journal/store.js";
-import { notFound, wrongOwner } from "./archive.js";
+import { journalOf, notFound, wrongOwner } from "./archive.js";
 
 export interface OpenRequest {
   readonly id: string;
@@ -32,7 +32,7 @@ export async function restore(
     throw exists ? wrongOwner(id) : notFound(id);
   }
   return {
-    state: await replay(store, id, head.length, { tools }),
+    state: await replay(journalOf(store, head), id, head.length, { tools }),
     epoch: head.epoch,
     owner: head.owner,
     workspace,

@@ -3,6 +3,7 @@ import { EvidencePool } from "../evidence/pool.js";
 import { Reviewer } from "../facilities/review/review.js";
 import { Throttles } from "../inference/throttles.js";
 import { boundedStore } from "../journal/bounded-store.js";
+import { label } from "../journal/store.js";
 import { RigCapacity } from "../lanes/rig-capacity.js";
 import { ifInTime, ignore, turnstile } from "../support/async.js";
 import { Listeners } from "./events.js";
@@ -10,7 +11,7 @@ import { ResidentSessions } from "./resident-sessions.js";
 import { parseRigOptions, type RigOptions, type RigSettings } from "./rig-options.js";
 import { shutdownOptions, type ShutdownOptions } from "./session.js";
 import type { RigServices } from "./session-runtime.js";
-import { label, Sessions, type RigParts } from "./sessions.js";
+import { Sessions, type RigParts } from "./sessions.js";
 
 const ownerRef = is.options({ owner: label });
 

@@ -1,16 +1,15 @@
 /** A rig's methods for sessions: all of them, or one owner's. */
 import { v7 as sortableId } from "uuid";
-import { z } from "zod";
 import * as is from "../definition/options.js";
 import { AdmissionError } from "../errors.js";
 import { deleteInactive, type DeleteInactiveOptions } from "../journal/delete-inactive.js";
 import type { AuditRecord } from "../journal/records.js";
-import type { SessionInfo, Store } from "../journal/store.js";
+import { label, type SessionInfo, type Store } from "../journal/store.js";
 import { ignore } from "../support/async.js";
 import { isObject } from "../support/data.js";
 import { audit, listSessions, readSession, requireOwner, type StoredSession } from "./archive.js";
 import type { RigEvents } from "./events.js";
-import { fork } from "./fork.js";
+import { planFork } from "./fork.js";
 import type { ResidentSessions } from "./resident-sessions.js";
 import { canonicalRoot } from "./restore.js";
 import { Session } from "./session.js";
@@ -41,10 +40,6 @@ export interface RigParts {
   afterReading(): Promise<void>;
 }
 
-/** @internal What every store keeps unchanged as a key. */
-export const label = z
-  .string("must be a string")
-  .regex(/^[^\p{Cc}\p{Cs}]{1,256}$/u, "must be 1 to 256 characters, with no control characters");
 const sessionRef = is.options({ id: label });
 const openShape = { owner: label.optional(), workspace: is.text(4096).optional() };
 const openOptions = is.options({ id: label.optional(), ...openShape }).default({});
@@ -91,9 +86,11 @@ export class Sessions {
     };
     residents.requireRunning();
     if (workspace) await canonicalRoot(workspace);
+    const { owner, records } = await planFork(this.#store, source).finally(() => this.#rig.afterReading());
     const forkId = sortableId();
     try {
-      await fork(this.#store, source, forkId);
+      const head = await this.#store.open(forkId, { create: true, owner });
+      await this.#store.append(forkId, head!.epoch, 0, records);
       return new Session(await residents.open({ id: forkId, workspace, create: false }));
     } catch (error) {
       await this.#store.delete(forkId).catch(ignore);

@@ -25,13 +25,13 @@ export interface StoredVerdict extends Omit<Verdict, "error"> {
 }
 
 export async function* verdicts(store: Store, id: string, owner?: string): AsyncGenerator<StoredVerdict> {
-  const info = await requireSession(store, id, owner);
+  const { info, journal } = await requireSession(store, id, owner);
   // An answer may stand only in the messages, so it takes the fold to find them all.
   const state = new SessionState(id, { wholeHistory: () => true });
   const byReview = new Map<string, StoredVerdict>();
   const asks = new OpenAsks();
   const heard = new Map<object, number>();
-  for await (const record of readRecords(store, id, 0, info.length)) {
+  for await (const record of readRecords(journal, id, 0, info.length)) {
     state.apply(record);
     if (record.type === "Reviewed") {
       const verdict = storedVerdict(record);
