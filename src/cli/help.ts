@@ -16,7 +16,8 @@ export function commandHelp(name: string, command: Command): string {
     `--${option} ${value}`,
     help,
   ]);
-  return `Usage: ${synopsis(name, command)}\n\n${command.summary}.\n\nOptions:\n${columns(options)}`;
+  const about = `Usage: ${synopsis(name, command)}\n\n${command.summary}.`;
+  return options.length > 0 ? `${about}\n\nOptions:\n${columns(options)}` : about;
 }
 
 type Line = [term: string, meaning: string];

@@ -33,20 +33,21 @@ export async function select(store: Store, id?: string, owner?: string) {
 }
 
 /** Waits for a reading of one session. If that session is damaged, it says so and resolves to nothing. */
-export async function ifReadable<T>(store: Store, id: string, reading: Promise<T>): Promise<T | undefined> {
+export async function ifReadable<T>(id: string, reading: Promise<T>): Promise<T | undefined> {
   try {
     return await reading;
   } catch (error) {
-    if (error instanceof StoreError && !["corrupt", "not_found"].includes(error.reason)) throw error;
+    const reason = error instanceof StoreError ? error.reason : "corrupt";
+    if (reason === "corrupt") complain(`Cannot read session ${id}: ${messageOf(error)}`);
     // One that was deleted since it was listed is no fault.
-    if (await store.describe(id)) complain(`Cannot read session ${id}: ${messageOf(error)}`);
+    else if (reason !== "not_found") throw error;
     return undefined;
   }
 }
 
 /** All that `items` gives of one session, or none of it if that session is damaged. */
-export async function allIfReadable<T>(store: Store, id: string, items: AsyncIterable<T>): Promise<T[]> {
-  return (await ifReadable(store, id, collect(items))) ?? [];
+export async function allIfReadable<T>(id: string, items: AsyncIterable<T>): Promise<T[]> {
+  return (await ifReadable(id, collect(items))) ?? [];
 }
 
 /** `Array.fromAsync`, which Node 20 lacks. */

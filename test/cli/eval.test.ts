@@ -68,6 +68,11 @@ test("a failure is never a right ask, and failures do not trip the breaker", asy
   expect({ code, ...report }).toMatchObject({ code: 1, right: 0, failures: 8, calls: 8, withoutModel: 0 });
 });
 
+test("it ends though the module keeps a timer", async () => {
+  const { code } = await evaluateCases({ respond: "(setInterval(() => {}, 1000), assessment())" }, [aCase()]);
+  expect(code).toBe(0);
+});
+
 test("--timeout replaces the rig's deadline", async () => {
   const { report } = await evaluateCases({ respond: "new Promise(() => {})" }, [aCase()], ["--timeout", "1"]);
   expect(report.results[0]).toMatchObject({

@@ -167,6 +167,15 @@ describe("after a prompt that could not be stored, nothing is approved", () => {
         renameSync(aside, store);
       },
       "the event has no prompt": async (hook) => expect(await hook.prompt(undefined)).toMatch(/prompt/),
+      async "an answer cannot be read"(hook) {
+        const fields = {
+          tool_name: "AskUserQuestion",
+          tool_use_id: "t",
+          tool_input: {},
+          tool_response: "Stop now.",
+        };
+        expect(await hook.send(hook.event("PostToolUse", fields))).toMatch(/Nothing more is approved/);
+      },
       async "the hook is killed"(hook) {
         const hang =
           'import fs from "node:fs"; fs.writeFileSync("prompts.log", ""); await new Promise(() => {});';
@@ -249,7 +258,7 @@ test("a memory store, bad input, other events and wrong usage decide nothing and
   expect(await hook.prompt("Build it.")).toMatch(/needs sqliteStore\(path\), not memoryStore\(\)/);
   expect(await hook.send("{")).toMatch(/JSON/);
   expect(await hook.send(hook.event("PreToolUse", { tool_name: "Bash" }))).toBe("");
-  for (const args of [[], ["rig.js", "--nonsense"]]) {
-    expect(await node([MAIN, "hook", ...args], { env: hook.env })).toMatchObject({ code: 1, stdout: "" });
+  for (const args of [["hook"], ["hook", "rig.js", "--nonsense"], ["--json", "hook", "rig.js"]]) {
+    expect(await node([MAIN, ...args], { env: hook.env })).toMatchObject({ code: 1, stdout: "" });
   }
 });

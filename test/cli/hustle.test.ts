@@ -4,7 +4,7 @@ import { postgresStore } from "hustle-runtime/postgres";
 import { assessment } from "hustle-runtime/testing";
 import { describe, expect, test, vi } from "vitest";
 import { describeEachOldStore } from "../journal/format-1/stores.js";
-import { node, tempFolder } from "../support/files.js";
+import { node, run, tempFolder } from "../support/files.js";
 import { workLog } from "../support/messages.js";
 import { collect, gate, heldAt, httpError, LS, testRig } from "../support/rig.js";
 import { freshDatabase, postgresServer } from "../support/stores.js";
@@ -193,6 +193,21 @@ test("a message that is shown can neither pose as another nor drive the terminal
   );
 });
 
+test("output that a file does not take whole is a failure, but a reader may stop early", async () => {
+  const folder = tempFolder();
+  const session = await testRig({ store: sqliteStore(`${folder}/s.db`) }).rig.openSession({ id: "s" });
+  await session.loop().append([{ role: "assistant", content: "x".repeat(4 << 20) }]);
+  const show = `"${process.execPath}" dist/cli/main.js show ${folder}/s.db s`;
+  expect(await run("sh", ["-c", `ulimit -f 1000; ${show} > ${folder}/out`])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/^hustle: Cannot write the output: EFBIG.*\n$/),
+  });
+  expect(await run("sh", ["-c", `{ ${show}; echo $? >&2; } | head -n 1`])).toMatchObject({
+    stdout: "Session: s\n",
+    stderr: "0\n",
+  });
+});
+
 test("it leaves a closed SQLite file as it was", async () => {
   const folder = tempFolder();
   await (await liveStore(`${folder}/s.db`, sqliteStore)).rig.shutdown();
@@ -215,13 +230,15 @@ test.each([
   [["usage", "s.db", "--since", "yesterday"]],
   [["usage", "s.db", "--since", "2030-02-30"]],
   [["prune", "s.db", "--yes"]],
+  [["prune", "s.db", "--inactive", "1d", "--owner", "a", "--owner", "b"]],
+  [["prune", "s.db", "--inactive", "-1d"]],
   [["prune", "s.db", "--inactive", "30"]],
   [["prune", "s.db", "--inactive", "6m"]],
 ])("%j is wrong usage", async (args) => {
   expect(await hustle(...args)).toEqual({
     code: 2,
     stdout: "",
-    stderr: expect.stringContaining("Try hustle --help"),
+    stderr: expect.stringMatching(/^hustle: [^\\]+\nTry hustle --help\n$/),
   });
 });
 

@@ -43,7 +43,7 @@ export const audit = command({
       const byId = new Map<string, Run>();
       const spent = new UsageTotals();
       for await (const { id } of await select(store, sessionId, options.owner)) {
-        for (const record of await allIfReadable(store, id, auditOf(store, id))) {
+        for (const record of await allIfReadable(id, auditOf(store, id))) {
           byId.set(record.runId, { ...(byId.get(record.runId) ?? startOf(id, record)), ...endOf(record) });
           if (record.type !== "HustleStarted") spent.add(record);
         }

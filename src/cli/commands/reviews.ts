@@ -26,7 +26,7 @@ export const reviews = command({
     withStore(location!, async (store) => {
       const rows: Row[] = [];
       for await (const { id } of await select(store, sessionId, options.owner)) {
-        const found = await allIfReadable(store, id, verdicts(store, id));
+        const found = await allIfReadable(id, verdicts(store, id));
         for (const verdict of found) rows.push({ sessionId: id, ...verdict });
       }
       if (options.json) return asJson(rows);

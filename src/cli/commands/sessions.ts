@@ -37,7 +37,7 @@ export const sessions = command({
 });
 
 async function rowOf(store: Store, info: SessionInfo): Promise<Row> {
-  const session = await ifReadable(store, info.id, readSession(store, info.id));
+  const session = await ifReadable(info.id, readSession(store, info.id));
   if (!session) return { ...info, unreadable: true };
   const interrupted = session.interrupted.length;
   return {

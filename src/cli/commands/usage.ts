@@ -39,7 +39,7 @@ async function usageSince(store: Store, since: string, only: string | undefined)
     if (updatedAt !== undefined && updatedAt < since) continue;
     const totals = byOwner.get(owner) ?? new UsageTotals();
     byOwner.set(owner, totals);
-    for (const record of await allIfReadable(store, id, audit(store, id))) {
+    for (const record of await allIfReadable(id, audit(store, id))) {
       if (record.type !== "HustleStarted" && record.at >= since) totals.add(record);
     }
   }

@@ -64,7 +64,8 @@ export function isTypedByUser({ agent_id, source, prompt }: EventOf<"UserPromptS
 
 /** The user's part of the question tool's result, which also repeats every option. Nothing, if it timed out. */
 export function answersIn({ tool_response: result }: EventOf<"PostToolUse">): Json | undefined {
-  if (!isObject(result) || result.afkTimeoutMs !== undefined) return undefined;
+  if (!isObject(result)) throw new Error("The answer to a question came in a form that is not known");
+  if (result.afkTimeoutMs !== undefined) return undefined;
   const annotations = Object.values(isObject(result.annotations) ? result.annotations : {});
   const notes = annotations.flatMap((annotation) => (isObject(annotation) && annotation.notes) || []);
   const given: object = {

@@ -17,7 +17,11 @@ const EXPLANATIONS: [code: RegExp, reason: StoreReason, explanation: string][] =
   [/^(SQLITE_READONLY|SQLITE_PERM|EROFS|EACCES|EPERM)/, "read_only", "the file or its folder is read-only"],
   [/^SQLITE_NOTADB/, "unsupported_format", "it is not a SQLite database"],
   [/^SQLITE_CORRUPT/, "corrupt", "the file is damaged"],
-  [/^SQLITE_CANTOPEN/, "unavailable", "the file is missing, or is in a read-only folder"],
+  [
+    /^SQLITE_CANTOPEN/,
+    "unavailable",
+    "the file is missing, is not open to this user, or is in a read-only folder",
+  ],
   [/^ENOENT/, "unavailable", "its folder does not exist"],
 ];
 
