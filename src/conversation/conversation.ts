@@ -117,9 +117,8 @@ export class Conversation {
 
   /** What each compaction has made of `entry`. A host may hand back a view that a later one has replaced. */
   everShown(entry: Entry): Message[] {
-    const { position } = entry;
     return this.#applied
-      .filter(({ compaction, reasoningFrom }) => compaction.cut <= position && position < reasoningFrom)
+      .filter(({ compaction }) => compaction.cut <= entry.position)
       .flatMap((applied) => shrunk(entry, applied) ?? []);
   }
 

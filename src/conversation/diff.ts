@@ -17,7 +17,7 @@ import type { Batch } from "./batch.js";
 import type { Conversation } from "./conversation.js";
 import { isHeld, type Entry, type History } from "./history.js";
 import type { HostHistory } from "./host-history.js";
-import { isMergedInto, isTraffic } from "./likeness.js";
+import { isEmpty, isMergedInto, isTraffic } from "./likeness.js";
 import { patchesBetween, type Patch } from "./patch.js";
 import { stayingOf } from "./pins.js";
 import type { Edit, Move, Revision } from "./records.js";
@@ -196,7 +196,10 @@ function movesOf(entries: readonly Entry[], pairs: readonly Pair[]): Move[] {
     }
     if (gap.length > 0) {
       const fate = isAtFront ? LEFT : fateOf(gap);
-      for (const gone of gap.filter(isHeld)) move(gone, fate);
+      // A view has a bridge in the place of an empty reply, so one that is handed back lacks it.
+      const isBridged =
+        !isAtFront && gap.every(({ message }) => message.role === "assistant" && isEmpty(message));
+      if (!isBridged) for (const gone of gap.filter(isHeld)) move(gone, fate);
       gap = [];
     }
     if (!isHeld(entry)) move(entry, { presence: "held" });

@@ -62,6 +62,7 @@ export class LoopRuntime implements FacilityLoop {
   /** The view that `context()` gave last, which the host's model is answering, until usage and reply have come. */
   #uncounted: View | undefined;
   #unanswered: View | undefined;
+  #isStoringCompaction = false;
   #recall: Recall | undefined;
   #closed: Promise<void> | undefined;
 
@@ -131,7 +132,10 @@ export class LoopRuntime implements FacilityLoop {
   }
 
   write(records: readonly JournalRecord[], changesWords = false): Promise<void> {
-    return this.#queue.add({ records }, changesWords);
+    const written = this.#queue.add({ records }, changesWords);
+    if (records[0]?.type !== "Compaction") return written;
+    this.#isStoringCompaction = true;
+    return written.finally(() => (this.#isStoringCompaction = false));
   }
 
   track<T>(operation: Promise<T>): Promise<T> {
@@ -207,8 +211,9 @@ export class LoopRuntime implements FacilityLoop {
   }
 
   #startBatch(marks: { synced?: true }): Batch {
+    const view = this.#unanswered;
     const isOutdated =
-      this.#unanswered !== undefined && !sameData(this.#unanswered.compaction, this.conversation.compaction);
+      view && (this.#isStoringCompaction || !sameData(view.compaction, this.conversation.compaction));
     return new Batch({ loopId: this.id, ...marks, ...(isOutdated && { outdatedView: true }) });
   }
 

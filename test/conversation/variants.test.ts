@@ -1,7 +1,8 @@
 /** What hosts do with a view or a history, in more than one way at once. */
+import { compactionHustle } from "hustle-runtime";
 import { expect, test } from "vitest";
 import { assistant, call, prose, result, system, tool, user, workLog } from "../support/messages.js";
-import { LS, testSession } from "../support/rig.js";
+import { gate, interceptedStore, LS, settle, testSession } from "../support/rig.js";
 
 const mark = { providerOptions: { anthropic: { cacheControl: { type: "ephemeral" } } } };
 
@@ -68,3 +69,33 @@ test.each([
   await session.reviewPermission(LS);
   expect(model.calls[0].text).toContain("Never push.");
 });
+
+test("the stand-in for an empty reply stays when it is handed back, since reasoning is bound to it", async () => {
+  const { loop } = await testSession();
+  await loop.sync([user("Go."), assistant(), user("Again.")]);
+  const history = [...(await loop.context()), assistant("Done.")];
+  await loop.sync(history);
+  expect(loop.messages).toEqual(history);
+});
+
+test.each(["append", "sync"])(
+  "old reasoning that %s brings while a summary is being stored is dropped",
+  async (method) => {
+    const storing = gate();
+    const { session, loop } = await testSession({
+      contextWindow: 8000,
+      hustles: [compactionHustle({ participation: "background" })],
+      store: interceptedStore((types) => types.includes("Compaction") && storing.pass()),
+    });
+    const history = workLog(33);
+    await loop[method](history);
+    expect(await loop.context()).toEqual(history);
+    await storing.reached;
+    const thought = { type: "reasoning", text: "Hm.", providerOptions: { anthropic: { signature: "SIG" } } };
+    const stored = loop[method]([...(method === "sync" ? history : []), assistant(thought, "Old.")]);
+    await settle();
+    storing.open();
+    await Promise.all([stored, session.idle()]);
+    expect([loop.messages[0].summary, loop.messages.at(-1)]).toEqual([true, assistant("Old.")]);
+  },
+);

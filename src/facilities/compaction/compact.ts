@@ -165,7 +165,7 @@ async function commit(
   const after = conversation.preview(record).tokens;
   if (after >= before) return skipped("summary_not_smaller");
 
-  await session.write([record]);
+  await loop.write([record]);
   // A rewind that was already on its way to the store makes the fold pass over this record.
   if (!loop.conversation.admits(draft)) return skipped("transcript_changed");
   const result: Compacted = {
