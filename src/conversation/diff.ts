@@ -18,18 +18,17 @@ import type { Conversation } from "./conversation.js";
 import { isHeld, type Entry, type History } from "./history.js";
 import type { HostHistory } from "./host-history.js";
 import { isEmpty, isMergedInto, isTraffic } from "./likeness.js";
-import { patchesBetween, type Patch } from "./patch.js";
+import { patchesBetween } from "./patch.js";
 import { stayingOf } from "./pins.js";
 import type { Edit, Move, Revision } from "./records.js";
 import { quoted } from "./summary-message.js";
+import type { Places } from "./view.js";
 
 type Fate = Omit<Move, "from" | "to">;
 
 const LEFT: Fate = { presence: "left" };
 
-export interface Difference {
-  /** Where the host's array has each position, once the records are applied. */
-  readonly indexes: ReadonlyMap<number, number>;
+export interface Difference extends Places {
   /** Whether it does more than add messages. */
   readonly changesPast: boolean;
   /** Whether it rewinds messages of ours, and has none in common with us. */
@@ -59,12 +58,17 @@ export async function diff(
   if (pace.isDue(length)) await pace.breathe();
   const moves = movesOf(history.slice(covered, length), pairs);
   const indexes = new Map<number, number>();
+  const shortened = new Set<number>();
   const edits: Edit[] = [];
   for (const { entry, index } of pairs) {
     indexes.set(entry.position, index);
     if (pace.isDue()) await pace.breathe();
     if (host.equals(index, entry.message)) continue;
-    const patches = changesByHost(entry.message, conversation.everShown(entry), host.message(index));
+    // What a view took out of a message is no change of the host's.
+    const theirs = host.message(index);
+    const source = conversation.everShown(entry).find((shown) => isMadeFrom(shown, theirs)) ?? entry.message;
+    if (source !== entry.message) shortened.add(entry.position);
+    const patches = patchesBetween(source, theirs);
     if (patches.length > 0) edits.push({ position: entry.position, patches });
   }
   for (const revision of revisions(batch.loopId, moves, edits)) {
@@ -101,7 +105,7 @@ export async function diff(
     indexes.set(length + at, index);
     if (pace.isDue()) await pace.breathe();
   }
-  return { indexes, changesPast, isUnrelated: !isRelated && rewound.length > 0 };
+  return { indexes, shortened, changesPast, isUnrelated: !isRelated && rewound.length > 0 };
 }
 
 /** One record, unless that would take more than a turn of the event loop to fold. */
@@ -122,12 +126,10 @@ export function* revisions(
   if (size > 0) yield { type: "Revision", loopId, ...open };
 }
 
-/** What a view took out of a message is no change of the host's, also where the host has since marked it. */
-function changesByHost(ours: Message, shown: readonly Message[], theirs: Message): Patch[] {
+/** Whether `theirs` was made from what a view showed. A host may have marked a result since. */
+function isMadeFrom(shown: Message, theirs: Message): boolean {
   const outputsOf = (message: Message) => partsOf(message).map((part) => "output" in part && part.output);
-  const isSource = (version: Message) =>
-    theirs.role === "tool" ? sameData(outputsOf(version), outputsOf(theirs)) : sameData(version, theirs);
-  return patchesBetween(shown.find(isSource) ?? ours, theirs);
+  return theirs.role === "tool" ? sameData(outputsOf(shown), outputsOf(theirs)) : sameData(shown, theirs);
 }
 
 /** Where our messages end that the host still has. Clients merge a run of tool messages into its first. */

@@ -23,6 +23,14 @@ export type Step =
   | { readonly kind: "change"; readonly index: number; readonly message: Message }
   | { readonly kind: "add"; readonly message: Message };
 
+/** What a host's array has of a history, once its records are applied. */
+export interface Places {
+  /** The index of each position. */
+  readonly indexes: ReadonlyMap<number, number>;
+  /** The positions of which it has only what a view showed. */
+  readonly shortened: ReadonlySet<number>;
+}
+
 interface Shown {
   readonly message: Message;
   readonly tokens: number;
@@ -75,14 +83,15 @@ export class View {
     return this.#shown.map(({ message }) => message);
   }
 
-  /** `indexes` says where the host's array has each position. One that it lacks is supplied. */
-  planFor(indexes: ReadonlyMap<number, number>, { needsReplyToResults = false } = {}): Step[] {
+  /** What the host's array lacks is supplied. */
+  planFor({ indexes, shortened }: Places, { needsReplyToResults = false } = {}): Step[] {
     const bridged = (shown: Shown, at: number) =>
       shown.message.role === "tool" ? [shown, ...bridgeTo(this.#shown[at + 1])] : [shown];
     return (needsReplyToResults ? this.#shown.flatMap(bridged) : this.#shown).map(({ entry, message }) => {
       const index = entry && indexes.get(entry.position);
       if (index === undefined) return { kind: "add", message };
-      return message === entry?.message ? { kind: "keep", index } : { kind: "change", index, message };
+      const isAsGiven = message === entry?.message && !shortened.has(entry.position);
+      return isAsGiven ? { kind: "keep", index } : { kind: "change", index, message };
     });
   }
 }

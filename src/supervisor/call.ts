@@ -5,7 +5,7 @@
  */
 import type { Difference } from "../conversation/diff.js";
 import type { OriginOf } from "../conversation/host-history.js";
-import type { Step, View } from "../conversation/view.js";
+import type { Places, Step, View } from "../conversation/view.js";
 import { aborted, AdmissionError } from "../errors.js";
 import type { Repeatable } from "../facilities/compaction/agent-request.js";
 import { isContextOverflow } from "../inference/overflow.js";
@@ -20,7 +20,7 @@ export interface CallSetup {
 }
 
 interface Handover {
-  readonly indexes: Difference["indexes"];
+  readonly places: Places;
   readonly length: number;
   readonly rewinds: number;
   view: View;
@@ -162,8 +162,8 @@ export class Call {
         this.#hasBegun = true;
         loop.latestCall = this;
       },
-      read: ({ indexes }) => ({
-        indexes,
+      read: (places) => ({
+        places,
         length: loop.conversation.history.length,
         rewinds: loop.conversation.rewinds,
         view: loop.conversation.view,
@@ -177,7 +177,8 @@ export class Call {
     if (remedy?.done !== false) return undefined;
     // A host that took its view by hand has handed nothing over, so every message is supplied.
     const { history, rewinds, view } = this.#loop.conversation;
-    const handover = this.#sent ?? { indexes: new Map(), length: history.length, rewinds, view };
+    const places: Places = { indexes: new Map(), shortened: new Set() };
+    const handover = this.#sent ?? { places, length: history.length, rewinds, view };
     this.#lookAgain(handover);
     return this.#send(handover);
   }
@@ -192,6 +193,6 @@ export class Call {
     this.#sentAt = Date.now();
     if (!this.isOvertaken) this.#loop.show(handover.view);
     const { fixedModel } = this.#loop;
-    return handover.view.planFor(handover.indexes, fixedModel && traitsOf(fixedModel));
+    return handover.view.planFor(handover.places, fixedModel && traitsOf(fixedModel));
   }
 }

@@ -1,6 +1,7 @@
 /** What hosts do with a view or a history, in more than one way at once. */
-import { compactionHustle } from "hustle-runtime";
+import { compactionHustle, createHarness } from "hustle-runtime";
 import { expect, test } from "vitest";
+import { plainFormat } from "../support/formats.js";
 import { assistant, call, prose, result, system, tool, user, workLog } from "../support/messages.js";
 import { gate, interceptedStore, LS, settle, testSession } from "../support/rig.js";
 
@@ -99,3 +100,16 @@ test.each(["append", "sync"])(
     expect([loop.messages[0].summary, loop.messages.at(-1)]).toEqual([true, assistant("Old.")]);
   },
 );
+
+test("a result that only an older view clipped is sent as the loop counts it", async () => {
+  const { session, loop } = await testSession({ compaction: { pin: ["bash"] } });
+  const harness = createHarness(session, { format: plainFormat });
+  const whole = tool(result("a", prose(8000)));
+  await loop.sync([user("Go."), assistant(call("a")), whole]);
+  await session.compact({ targetTokens: 1000 });
+  expect(loop.messages).not.toContainEqual(whole);
+  const history = [...loop.messages, assistant(prose(400_000)), user("Next.")];
+  let sent;
+  await harness.send(history, (view) => ((sent = view), { message: assistant("Done.") }));
+  expect(sent).toContainEqual(whole);
+});
