@@ -396,6 +396,17 @@ describe("targetTokens", () => {
     expect((await rig.readSession(session.id)).loops[0].history.at(-1)).toEqual(last[1]);
   });
 
+  test.each([
+    ["a reminder", user("<reminder>Keep your list current.</reminder>")],
+    ["a system message", system("It is late.")],
+  ])("keeps a result that the agent has yet to see, when %s follows it", async (_, note) => {
+    const { session, loop } = await testSession({ script: () => "Summary.", messages: workLog(40) });
+    const last = [assistant(call("a")), tool(result("a", prose(20_000))), note];
+    await loop.append(last, { origin: "host" });
+    await session.compact();
+    expect(loop.messages.slice(-3)).toEqual(last);
+  });
+
   test("summarizes a last message that can be neither kept nor clipped", async () => {
     const { view, result } = await compacted(
       [user("Go."), assistant(prose(100_000))],

@@ -22,6 +22,9 @@ export function chooseTail(
 ): Tail {
   const messages = entries.map(({ message }) => message);
   const inGroup = groupInteriors(messages, calls);
+  // The host's notes after the latest results go with them, since the agent has seen neither.
+  const beforeNotes = entries.findLastIndex((entry) => !isNote(entry));
+  if (messages[beforeNotes]?.role === "tool") inGroup.fill(true, beforeNotes);
   const step = lastStepOf(messages);
   const pendingFrom = calls.find((call) => call.at >= step && !call.answered)?.at ?? Infinity;
   let from = messages.length;
@@ -40,6 +43,10 @@ export function chooseTail(
     }
   }
   return { from };
+}
+
+function isNote({ message: { role }, origin }: Entry): boolean {
+  return role === "system" || (role === "user" && origin === "host");
 }
 
 /** Marks each message before which a cut would part a result, or an approval, from its call. */
