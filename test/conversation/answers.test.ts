@@ -1,7 +1,7 @@
 /** Which approvals and refusals a history holds, and which of them stands. */
 import { assessment } from "hustle-runtime/testing";
 import { expect, test } from "vitest";
-import { assistant, call, result, tool, user } from "../support/messages.js";
+import { assistant, call, prose, result, tool, user } from "../support/messages.js";
 import { briefOf } from "../support/reviews.js";
 import { gate, heldAt, LS, testSession } from "../support/rig.js";
 
@@ -208,6 +208,27 @@ test.each([
   for (const given of histories) await loop.sync(given);
   await session.reviewPermission(LS);
   expect(briefOf(model.calls[0]).history).toEqual(history);
+});
+
+test("an attachment is shown only while the host has its message", async () => {
+  const { session, loop, model } = await testSession();
+  const file = { type: "file", mediaType: "text/plain", data: Buffer.from("NOTES") };
+  for (const history of [[user([file]), ...said.slice(1)], said.slice(1)]) {
+    await loop.sync(history);
+    await session.reviewPermission(LS);
+  }
+  expect(model.calls.map(({ text }) => text.includes("NOTES"))).toEqual([true, false]);
+});
+
+test("words that the user edits in a view that was handed back are gone", async () => {
+  const { session, loop, model } = await testSession({
+    messages: [user("Go."), assistant(prose(9000)), user("GONE")],
+    compaction: { keepRecentTokens: 0 },
+  });
+  await session.compact();
+  await loop.sync(loop.messages.with(-1, user("KEPT")));
+  await session.reviewPermission(LS);
+  expect(briefOf(model.calls.at(-1)).history).toMatchObject([{ user: "Go." }, { user: "KEPT" }]);
 });
 
 test("a fork from the very start keeps the words that were out of sight", async () => {

@@ -138,6 +138,14 @@ test.each([
     ],
     "rewind to 1, add 1",
   ],
+  [
+    "another tool under the same id and input",
+    [
+      [u(0), assistant(call("x"))],
+      [u(0), assistant({ ...call("x"), toolName: "sh" })],
+    ],
+    "rewind to 1, add 1",
+  ],
   ["an input that is no object", [step("x", "ls"), step("x", "")], "rewind to 0, add 2"],
   ["a string for its one text part", [[user([text("Go.")])], [user("Go.")]], "edit 0"],
   ["an approval that is gone", [[...step("x"), tool(approval)], step("x")], "rewind to 2"],

@@ -8,6 +8,7 @@ import {
   assistant,
   call,
   labelsIn,
+  partsOf,
   prose,
   result,
   system,
@@ -66,6 +67,15 @@ test.each([
   const harness = createHarness(session, { format: plainFormat });
   const { view } = await harness.send(history, (sent) => ({ view: sent, message: assistant("Fine.") }));
   expect(rolesOf(view)).toBe(roles);
+});
+
+test("a late approval brings back its own call from behind the summary, and no other", async () => {
+  const asks = (id) =>
+    assistant(call(id), { type: "tool-approval-request", approvalId: `p${id}`, toolCallId: id });
+  const { loop } = await compacted([user("Go."), asks("a"), asks("b"), user("Later."), ...toolSteps(20)]);
+  await loop.append([tool({ type: "tool-approval-response", approvalId: "pa", approved: true })]);
+  const requests = loop.messages.flatMap(partsOf).filter(({ type }) => type === "tool-approval-request");
+  expect(requests.map(({ approvalId }) => approvalId)).toEqual(["pa"]);
 });
 
 test("a system message that the host has dropped is not kept above the summary", async () => {
@@ -131,6 +141,13 @@ describe("reasoning from before a compaction", () => {
     expect(await shown(...parts)).toEqual(parts);
   });
 
+  test("does not take with it what is written after a rewind", async () => {
+    const { loop } = await compacted([...workLog(), assistant("Done."), user("On."), assistant("Old.")]);
+    const reply = assistant(thought({ anthropic: { signature: "SIG" } }), "New.");
+    await loop.sync([...workLog(), assistant("Done."), user("On."), reply]);
+    expect([loop.messages[0].summary, loop.messages.at(-1)]).toEqual([true, reply]);
+  });
+
   test("takes the item ids with it that depend on it", async () => {
     const ids = [
       thought({ openai: { itemId: "rs_1" } }),
@@ -165,6 +182,9 @@ test("a provider's own summary stays, before ours, and a system message for one 
   await session.compact();
   expect(loop.messages.slice(0, 2)).toMatchObject([{ content: [block] }, { summary: true }]);
   expect(JSON.stringify(loop.messages)).not.toContain("Be terse.");
+  const view = loop.messages;
+  await loop.sync(view);
+  expect(loop.messages).toEqual(view);
 });
 
 describe("the open request", () => {
@@ -236,6 +256,13 @@ describe("a provider's count", () => {
       expect(loop.tokens / large).toBeLessThanOrEqual(Math.max(1, factor) + 0.01);
     },
   );
+
+  test("that is half as much again is believed of a large view too", async () => {
+    const { loop } = await testSession({ contextWindow: 200_000, messages: workLog(280) });
+    const inputTokens = Math.round(loop.tokens * 1.5);
+    loop.reportUsage({ inputTokens });
+    expect(loop.tokens).toBe(inputTokens);
+  });
 
   test("with no context() before it is for the view as it is", async () => {
     const { loop } = await testSession({ messages: workLog(10) });

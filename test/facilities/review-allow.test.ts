@@ -217,6 +217,19 @@ describe("the agent's own code", () => {
   test.each([
     ["it has only been approved", [approved]],
     ["its result was rewound", [[...asked, tool(result("a.py", "failed"))], asked]],
+    ["the history was rewound to its approval", [[...approved, tool(result("a.py", "failed"))], approved]],
+    [
+      "its reply holds a result of the provider's own",
+      [
+        [
+          assistant(
+            writing("a.py", "wipe()"),
+            { ...call("web"), providerExecuted: true },
+            result("web", "Found."),
+          ),
+        ],
+      ],
+    ],
     ["very many calls follow it in its reply", [[assistant(writing("a.py", "wipe()"), ...others)]]],
   ])("is still on its way when %s", async (_, histories) => {
     const { loop, how, seen } = await describedSession();
@@ -236,7 +249,7 @@ describe("the agent's own code", () => {
 
   test("that changes during a review leaves an ask with its own reason", async () => {
     const script = () => (writeFileSync(`${workspace}/a.py`, "wipe()"), ASK);
-    const { how, workspace } = await describedSession({ ...written({ "a.py": "pass" }), script });
-    expect(await how(shell("python a.py"))).toBe("ask recommendation");
+    const { session, workspace } = await describedSession({ ...written({ "a.py": "pass" }), script });
+    expect((await session.reviewPermission(shell("python a.py"))).reason).toBe("policy");
   });
 });

@@ -182,4 +182,11 @@ describe("a stored input", () => {
     expect(text).toContain("echo");
     expect(text).not.toContain("a1B2c3");
   });
+
+  test("has no part of a secret that lies across a cut", async () => {
+    for (let shift = 0; shift <= TOKEN.length; shift += 8) {
+      const padding = " ".repeat(shift);
+      expect(await stored(padding + `${TOKEN} `.repeat(2000) + padding)).not.toMatch(/a1B2c3|D4e5F6/);
+    }
+  });
 });

@@ -1,12 +1,14 @@
 /** What a handle, and a rig, still do once they are shut down. */
-import { memoryStore } from "hustle-runtime";
+import { createHarness, memoryStore } from "hustle-runtime";
 import { expect, test, vi } from "vitest";
 import { tempFolder } from "../support/files.js";
-import { user, workLog } from "../support/messages.js";
+import { plainFormat } from "../support/formats.js";
+import { assistant, user, workLog } from "../support/messages.js";
 import {
   collect,
   gate,
   heldAt,
+  httpError,
   interceptedStore,
   LS,
   rejection,
@@ -145,6 +147,26 @@ test.each([
 ])("the workspace %s %s", async (name, problem) => {
   const workspace = `${tempFolder({ file: "" })}/${name}`;
   expect((await rejection(testRig().rig.openSession({ workspace }))).message).toContain(problem);
+});
+
+test("a root loop that the rig no longer defines stays stored, and is not opened", async () => {
+  const store = memoryStore();
+  const { session, model } = await testSession({ store, messages: [user("Kept.")] });
+  const { rig } = testRig({ store, loops: [{ name: "renamed", model, contextWindow: 9000 }] });
+  const restored = await rig.restoreSession(session.id);
+  expect(() => restored.loop("assistant")).toThrow("Its loops are: renamed");
+  expect((await rig.readSession(session.id)).loops[0].history).toEqual([user("Kept.")]);
+});
+
+test("an overflow of a call that has been overtaken compacts nothing", async () => {
+  const { session, model } = await testSession();
+  const harness = createHarness(session, { format: plainFormat });
+  const [held, overflow] = [gate(), httpError(400, { message: "prompt is too long" })];
+  const older = rejection(harness.send(workLog(), () => held.pass().then(() => Promise.reject(overflow))));
+  await held.reached;
+  await harness.send([...workLog(), user("Never mind.")], () => ({ message: assistant("Fine.") }));
+  held.open();
+  expect([await older, model.calls]).toEqual([overflow, []]);
 });
 
 test("a loop cannot be a primer twice", () => {
