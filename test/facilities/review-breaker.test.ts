@@ -6,8 +6,10 @@ import { use } from "../support/evidence.js";
 import { tempFolder } from "../support/files.js";
 import { gate, heldAt, httpError, LS, never, testRig, testSession } from "../support/rig.js";
 
+/** Long enough that it never runs out on the real clock. */
+const cooldownMs = 1_000_000;
 const options = {
-  review: { breaker: { failures: 2, cooldownMs: 1000 } },
+  review: { breaker: { failures: 2, cooldownMs } },
   hustles: [permissionReviewHustle({ retry: "never" })],
 };
 const reasons = async (session, count = 1) =>
@@ -30,9 +32,9 @@ test("it stops calls to a failing model for all owners, probes it, and recovers,
   await reasons(session, 2);
   expect(await reasons(await rig.openSession({ owner: "other" }))).toEqual(["breaker"]);
   vi.setSystemTime(Date.now() - 3_600_000);
-  vi.advanceTimersByTime(1000);
+  vi.advanceTimersByTime(cooldownMs);
   expect(await reasons(session, 2)).toEqual(["unavailable", "breaker"]);
-  vi.advanceTimersByTime(1000);
+  vi.advanceTimersByTime(cooldownMs);
   expect([await reasons(session), await reasons(session, 2), model.calls.length]).toEqual([
     ["approved"],
     ["approved", "approved"],
@@ -93,8 +95,7 @@ test.each([
   ],
 ])("among timeouts, %s", async (_, script, reason) => {
   vi.useFakeTimers();
-  const review = { breaker: { failures: 2, cooldownMs: 1_000_000 } };
-  const { session } = await testSession({ script, ...options, review });
+  const { session } = await testSession({ script, ...options });
   const flood = reasons(session, 52);
   await vi.advanceTimersByTimeAsync(100_000);
   expect(await flood).toContain("unavailable");

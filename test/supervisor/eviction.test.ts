@@ -42,7 +42,7 @@ test("sessions with no handle leave memory, but for those opened last, and come 
     `for (const id of "abc") await request(id);
     await collect();
     log.sort();
-    log.push(await request("a"), await request("c"));`,
+    log.push(await request("c"), await request("a"));`,
   );
   expect(log.slice(0, 2)).toEqual(["closed a", "closed b"]);
   expect(log.slice(2).sort()).toEqual([2, 2, "closed a", "closed c"]);
