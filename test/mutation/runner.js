@@ -35,8 +35,10 @@ async function attempt(test, mutant, limits) {
       void (async () => work())().then(end, current.fail);
     });
   process.on("unhandledRejection", failInDoubt).on("uncaughtException", failInDoubt);
-  for (const hook of TestRunner.getSuiteHooks(test.file).beforeEach) await step(() => hook(test.context));
+  const { beforeEach, afterEach } = TestRunner.getSuiteHooks(test.file);
+  for (const hook of beforeEach) await step(() => hook(test.context));
   await step(TestRunner.getTestFn(test));
+  for (const hook of afterEach) await step(() => hook(test.context));
   for (const hook of test.onFinished?.splice(0).reverse() ?? []) await step(() => hook(test.context));
   await new Promise(setImmediate);
   process.off("unhandledRejection", failInDoubt).off("uncaughtException", failInDoubt);
