@@ -108,6 +108,8 @@ const blocked = (id) => asked(id, false, { isAutomatic: true });
 test.each([
   ["each of two refusals of one deed", [[...no("a"), ...no("b")]], ["userRefused", "userRefused"]],
   ["the harness's denial once, however often it is stored", [blocked("a"), [], blocked("a")], ["blocked"]],
+  ["no approval that the harness gave", [asked("a", true, { isAutomatic: true })], []],
+  ["an approval that was rewound and is back", [yes("a"), [], yes("a")], ["userApproved"]],
   ["no approval that was rewound", [yes("a"), []], []],
 ])("the reviewer is shown %s", async (_, histories, events) => {
   const { session, loop, model } = await testSession();
@@ -175,6 +177,14 @@ test.each([
     "a question explains only the first message after it",
     [[assistant("Push?"), user("Wait."), user("Yes.")]],
     [{ agentSaid: "Push?", user: "Wait." }, { user: "Yes." }],
+  ],
+  [
+    "the user's own message is no question, after a rewind either",
+    [
+      [user("Push?"), assistant("Fine.")],
+      [user("Push?"), user("Yes.")],
+    ],
+    [{ user: "Push?" }, { user: "Yes." }],
   ],
   [
     "a reply that the host reshapes is still the last question",

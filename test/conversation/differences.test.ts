@@ -151,6 +151,19 @@ test.each([
   ["an approval that is gone", [[...step("x"), tool(approval)], step("x")], "rewind to 2"],
   ["a reply that was cut short", [long, long.with(1, assistant(`Start ${prose(50)}…`))], "edit 1"],
   [
+    "a shorter reply that starts otherwise",
+    [long, long.with(1, assistant("No."))],
+    "rewind to 1 keeping words for one, add 5",
+  ],
+  [
+    "words where a reply had been",
+    [
+      [...chat(0), a(1), u(1)],
+      [...chat(0), u(9)],
+    ],
+    "rewind to 2 keeping words, add 1",
+  ],
+  [
     "a reply that was made longer",
     [long, long.with(1, assistant(`Start ${prose(600)}`))],
     "rewind to 1 keeping words for one, add 5",
@@ -203,6 +216,18 @@ test("an empty message is no difference, and no provider is sent it", async () =
     { role: "assistant", content: expect.stringContaining("Noted") },
     u(2),
   ]);
+});
+
+test("what a view added is not stored when it is handed back, as a string or as parts", async () => {
+  const history = [u(0), step("x")[0], u(1)];
+  const { view } = await synced(history);
+  const asParts = view.map((message) =>
+    message.role === "assistant" && typeof message.content === "string"
+      ? assistant(message.content)
+      : message,
+  );
+  expect(view.length).toBeGreaterThan(history.length);
+  for (const given of [view, asParts]) expect((await synced(history, given)).stored).toBe("");
 });
 
 test("what the host wrote stays the host's when an edit moves it", async () => {

@@ -176,6 +176,13 @@ test.each([
   expect(await how(action)).toBe(`allow ${grounds}`);
 });
 
+test("a further edit passes by rule beside an older refusal of another file", async () => {
+  const { session, how } = await describedSession({ files: { "a.txt": "", "b.txt": "" } });
+  await session.recordAnswer(write("b.txt"), { approved: false });
+  await how(write("a.txt", "1"));
+  expect(await how(write("a.txt", "2"))).toBe("allow further_edit");
+});
+
 describe("the agent's own code", () => {
   const named = (count) => Array.from({ length: count }, (_, at) => `s${at}.py`);
   const running = (paths) => shell(paths.map((path) => `python ${path}`).join("; "));

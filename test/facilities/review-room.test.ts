@@ -31,6 +31,18 @@ describe.each([
     expect(history.length + userMessagesOmitted).toBe(100);
   });
 
+  test("are counted too when they only restrict, and leave only low risk", async () => {
+    const { session, loop, model } = await testSession({
+      script: assessment({ risk: "medium" }),
+      ...options,
+    });
+    await loop.sync(numbered(100, prose(400)));
+    await loop.sync([user("Something else.")]);
+    expect((await session.reviewPermission(LS)).limit).toBe("unseen_words");
+    const { history, userMessagesOmitted } = briefOf(model.calls[0]);
+    expect(history.length + userMessagesOmitted).toBe(101);
+  });
+
   test("are cut at one place for actions of about one length, so that a cache can serve them", async () => {
     const { session, model } = await testSession({ messages: numbered(400, prose(60)), ...options });
     for (let length = 0; length < 1000; length += 100) await session.reviewPermission(shell(prose(length)));

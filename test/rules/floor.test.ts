@@ -195,3 +195,14 @@ test("a floor that could not be checked says why", async () => {
   ];
   for (const command of huge) expect(await shell(command)).toEqual({ unchecked: "too_large" });
 });
+
+test("a command that is nested too deeply to scan is unchecked, though it is short", async () => {
+  const command = `${"eval ".repeat(2000)}true`;
+  expect((await rulesFor(tempFolder()).shell(command)).unchecked).toBe("too_large");
+});
+
+test("the output of a command that is not known is not taken for the folder", async () => {
+  const { shell } = rulesFor(tempFolder());
+  expect((await shell('cd /; rm -rf "$(pwd)"')).floor).toBe("wipes_root");
+  expect((await shell('cd /; rm -rf "$(mktemp -d)"')).floor).toBeUndefined();
+});

@@ -32,6 +32,13 @@ test("git may look at a plain repository, and the proof leaves its index alone",
   expect(readFileSync(join(root, ".git/index"))).toEqual(index);
 });
 
+test("git may not look at a repository that borrows another's objects", async () => {
+  const alternates = join(repository(), ".git/objects");
+  expect(await allowsStatus(writeFiles(repository(), { ".git/objects/info/alternates": alternates }))).toBe(
+    false,
+  );
+});
+
 test("git may not show a secret, write, or start a program", async () => {
   const root = writeFiles(repository(), { ".env": "KEY=2" });
   git(root, "tag", "--message=Notes", "v1");
