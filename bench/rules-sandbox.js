@@ -4,7 +4,7 @@
  * Each run has an untouched workspace, an unprivileged user and no network. It needs Linux, bubblewrap and strace.
  */
 import { execFileSync, spawnSync } from "node:child_process";
-import { chmodSync, linkSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, linkSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { startRules, writeFiles } from "./support/rules.js";
 import { scratchFolder } from "./support/scratch.js";
@@ -21,6 +21,8 @@ const SYSTEM =
   /^\/(?:usr\/(?:lib|lib64|share)\/|etc\/(?:ld\.so\.cache|passwd|group|nsswitch\.conf|localtime|locale\.alias|gitconfig)$|proc\/(?:filesystems|\d+\/(?:maps|mounts|mountinfo|cgroup))$|sys\/devices\/system\/cpu|dev\/(?:null|tty|urandom)$)/;
 const CHANGE =
   /^(?:creat|unlink|rename|mkdir|rmdir|link|symlink|mknod|f?chmod|[fl]?chown|truncate|f?utime|l?setxattr|l?removexattr|mount)\w*\(/;
+/** `git status` stores the file times that it has just looked up. These runs are counted apart. */
+const INDEX_REFRESH = /^(?:openat|rename|unlink)\([^"]*"[^"]*\/workspace\/\.git\/index\.lock"/;
 
 const scratch = scratchFolder();
 const box = join(scratch, "box");
@@ -60,8 +62,13 @@ function build(hasTraps) {
   }
 }
 
-/** Every name with its kind, size, mode and times of change. */
-const snapshot = () => execFileSync("find", [box, "-printf", "%p %y %s %m %T@ %C@\n"], { encoding: "utf8" });
+/** Every name with its kind, size, mode and times of change. Of git's index, only what is staged counts. */
+function snapshot() {
+  const files = execFileSync("find", [box, "-printf", "%p %y %s %m %T@ %C@\n"], { encoding: "utf8" });
+  if (!existsSync(join(workspace, ".git"))) return files;
+  const staged = inWorkspace("git", "--git-dir=.git", "ls-files", "--stage", "-v");
+  return files.replace(/\/workspace\/\.git(\/index)? .*/g, "") + staged;
+}
 const giveTo = (owner) => user.uid && execFileSync("chown", ["-hR", `${owner}:${owner}`, box]);
 
 function problemsOf(command, secrets) {
@@ -99,6 +106,7 @@ const rules = startRules();
 const inspect = (command) => rules.inspect({ toolName: "bash", input: { command } }, workspace);
 const everAllowed = new Set();
 let failures = 0;
+let refreshes = 0;
 for (const hasTraps of [false, true]) {
   build(hasTraps);
   const counts = {};
@@ -122,7 +130,8 @@ for (const hasTraps of [false, true]) {
     // git reads its own config, and does not show it.
     const problems = problemsOf(command, /\bgit /.test(command) ? SECRETS.slice(0, -1) : SECRETS);
     if (problems.length === 0) continue;
-    failures++;
+    if (problems.every((call) => INDEX_REFRESH.test(call))) refreshes++;
+    else failures++;
     console.log(`${command}\n  ${problems.slice(0, 5).join("\n  ")}`);
     build(hasTraps);
     giveTo(NOBODY);
@@ -130,6 +139,6 @@ for (const hasTraps of [false, true]) {
 }
 await rules.close();
 console.log(
-  `${everAllowed.size} of ${commands.length} commands were allowed and run; ${failures} runs did more than read.`,
+  `${everAllowed.size} of ${commands.length} commands were allowed and run; ${refreshes} runs only refreshed git's index, and ${failures} did more than that.`,
 );
 process.exitCode = failures === 0 ? 0 : 1;
