@@ -46,15 +46,18 @@ export async function diff(
   mayTakeBack: boolean,
 ): Promise<Difference> {
   const { history } = conversation;
+  const pace = paced();
+  if (pace.isDue(host.given.length)) await pace.breathe();
   const { covered, own } = handedBack(conversation, host);
-  const { pairs, unpaired, replacesOne } = await align(
-    history.slice(0).filter(({ position, message }) => position >= covered || message.role === "system"),
-    host,
-    [...host.given.keys()].filter((index) => !own.has(index) && !isFiller(host.given[index])),
-    (position) => conversation.keepsChanging(position),
+  const ours = history
+    .slice(0)
+    .filter(({ position, message }) => position >= covered || message.role === "system");
+  const theirs = [...host.given.keys()].filter((index) => !own.has(index) && !isFiller(host.given[index]));
+  if (pace.isDue(theirs.length)) await pace.breathe();
+  const { pairs, unpaired, replacesOne } = await align(ours, host, theirs, (position) =>
+    conversation.keepsChanging(position),
   );
   const length = Math.max(covered, endOf(pairs.at(-1), history, host));
-  const pace = paced();
   if (pace.isDue(length)) await pace.breathe();
   const moves = movesOf(history.slice(covered, length), pairs);
   const indexes = new Map<number, number>();
@@ -65,10 +68,10 @@ export async function diff(
     if (pace.isDue()) await pace.breathe();
     if (host.equals(index, entry.message)) continue;
     // What a view took out of a message is no change of the host's.
-    const theirs = host.message(index);
-    const source = conversation.everShown(entry).find((shown) => isMadeFrom(shown, theirs)) ?? entry.message;
+    const given = host.message(index);
+    const source = conversation.everShown(entry).find((shown) => isMadeFrom(shown, given)) ?? entry.message;
     if (source !== entry.message) shortened.add(entry.position);
-    const patches = patchesBetween(source, theirs);
+    const patches = patchesBetween(source, given);
     if (patches.length > 0) edits.push({ position: entry.position, patches });
   }
   for (const revision of revisions(batch.loopId, moves, edits)) {
