@@ -50,11 +50,12 @@ async function main(folder) {
 const withRig = (rig, work) => work(rig).finally(() => rig.shutdown());
 
 async function showCompaction(session, before) {
+  print(`\nCompacting about ${session.loop().tokens} tokens…`);
   const result = await session.compact();
-  if (result.status === "skipped") return print(`\nCompaction skipped: ${result.reason}`);
+  if (result.status === "skipped") return print(`Compaction skipped: ${result.reason}`);
   const view = session.loop().messages;
   print(
-    `\nCompacted ${before} messages to ${view.length}, and about ${result.tokensBefore} tokens to ${result.tokensAfter}`,
+    `Compacted ${before} messages to ${view.length}, and about ${result.tokensBefore} tokens to ${result.tokensAfter}`,
   );
   const summary =
     /<summary>\n([^]*)\n<\/summary>/.exec(view.find((message) => message.summary)?.content)?.[1] ?? "";
@@ -85,10 +86,10 @@ async function readTranscript(path) {
   return messages;
 }
 
-/** An agent that reads its way through this library's actors and lanes. */
+/** An agent that reads its way through this library's actors and lanes. It is short, for the sake of local models. */
 async function sampleTranscript() {
   const messages = [{ role: "user", content: "Explain how a run is canceled. Do not change any files." }];
-  for (const folder of ["src/actors", "src/lanes", "src/supervisor"]) {
+  for (const folder of ["src/actors", "src/lanes"]) {
     for (const name of await readdir(new URL(`../${folder}`, import.meta.url))) {
       const path = `${folder}/${name}`;
       const call = { toolCallId: path, toolName: "read" };
