@@ -51,7 +51,11 @@ const withRig = (rig, work) => work(rig).finally(() => rig.shutdown());
 
 async function showCompaction(session, before) {
   print(`\nCompacting about ${session.loop().tokens} tokens…`);
-  const result = await session.compact();
+  const result = await session.compact().catch((error) => {
+    // A small model may write a poor summary. That leaves the transcript as it was, so the demo goes on.
+    if (error.stage !== "output") throw error;
+    return { status: "skipped", reason: error.message };
+  });
   if (result.status === "skipped") return print(`Compaction skipped: ${result.reason}`);
   const view = session.loop().messages;
   print(
