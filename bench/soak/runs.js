@@ -107,4 +107,6 @@ console.log(
 );
 const [first, last] = [samples[0], samples.at(-1)];
 assert.ok(last.heapMB - first.heapMB < HEAP_TOLERANCE_MB, "The heap grew");
-for (const kind of ["threads", "ports", "files"]) assert.ok(last[kind] <= first[kind], `The ${kind} grew`);
+for (const kind of ["threads", "ports"]) assert.ok(last[kind] <= first[kind], `The ${kind} grew`);
+// A worker opens one spare descriptor when it first starts git, which a new one has yet to do.
+assert.ok(last.files <= first.files + 1, "The files grew");
