@@ -1,5 +1,5 @@
 /** Chooses the recent messages that a compaction leaves as they are. All sizes here are estimated tokens. */
-import type { Entry } from "../../conversation/history.js";
+import { isHostsOwn, type Entry } from "../../conversation/history.js";
 import { sum } from "../../support/data.js";
 import { partsOf, type Message } from "../../transcript/message.js";
 import { lastStepOf, type PairedCall } from "../../transcript/pairing.js";
@@ -23,7 +23,7 @@ export function chooseTail(
   const messages = entries.map(({ message }) => message);
   const inGroup = groupInteriors(messages, calls);
   // The host's notes after the latest results go with them, since the agent has seen neither.
-  const beforeNotes = entries.findLastIndex((entry) => !isNote(entry));
+  const beforeNotes = entries.findLastIndex((entry) => !isHostsOwn(entry));
   if (messages[beforeNotes]?.role === "tool") inGroup.fill(true, beforeNotes);
   const step = lastStepOf(messages);
   const pendingFrom = calls.find((call) => call.at >= step && !call.answered)?.at ?? Infinity;
@@ -43,10 +43,6 @@ export function chooseTail(
     }
   }
   return { from };
-}
-
-function isNote({ message: { role }, origin }: Entry): boolean {
-  return role === "system" || (role === "user" && origin === "host");
 }
 
 /** Marks each message before which a cut would part a result, or an approval, from its call. */
